@@ -129,7 +129,7 @@ def choices(
     parsed, searcher = parse_query(text), Searcher(index, models, windows)
     fresh = float(models.text.embed(text) @ wording.direction) + wording.intercept
     odds = said_odds(parsed, wording.held_out.get(text, fresh))
-    signals = SignalScorer(index, models, windows)
+    signals = SignalScorer(index, index, models, windows)
     scorer = SpeechScorer(signals, models)
     frames = signals.visual(text, None, 1) if queries.has_pictures else []
     lines = [line for line in scorer.nearest(parsed, _LINES) if line.features]

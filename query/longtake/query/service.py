@@ -1,15 +1,15 @@
 """The operations behind the HTTP routes: list streams, choose windows, search and ask."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from longtake.core import ranges
 from longtake.core.config.settings import Settings
-from longtake.core.errors import InputError
+from longtake.core.errors import InputError, NotFound
 from longtake.core.index import Index
-from longtake.core.media.pictures import from_upload
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
@@ -23,6 +23,7 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls
 from longtake.query.ask.conversations import read_conversation, with_earlier_scope
 from longtake.query.ask.pipeline import answer
+from longtake.query.people.finding import with_names_from, with_people
 from longtake.query.people.runner import PeopleRunner
 from longtake.query.people.service import PeopleService
 from longtake.query.reading.cost import cost_of
@@ -30,8 +31,8 @@ from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window, WindowCache, whole_window, windows_for
 from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
-from longtake.query.schemas.base import Scope, Signal
-from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult
+from longtake.query.schemas.base import Scope
+from longtake.query.schemas.search import SearchRequest, SearchResult
 from longtake.query.schemas.streams import (
     NOT_RECORDING,
     IndexOptions,
@@ -41,7 +42,8 @@ from longtake.query.schemas.streams import (
     Streams,
 )
 from longtake.query.schemas.tools import ToolRequest, ToolResult
-from longtake.query.search.searcher import Searcher, collector_paused
+from longtake.query.search.request import run_search
+from longtake.query.search.searcher import collector_paused
 from longtake.query.tools.scope import ToolScope
 from longtake.query.tools.toolbox import run_tool
 from longtake.query.watches.service import WatchService
@@ -169,29 +171,24 @@ class QueryService:
 
     @collector_paused()
     def search(self, request: SearchRequest) -> SearchResult:
-        if request.text is None and request.image is None:
-            raise InputError("there is nothing to search for; give some text or an image")
-        if request.text is None and request.signals and "visual" not in request.signals:
-            raise InputError("only frames can be searched by an image; give some text")
-        if request.all and (request.image is not None or "visual" in request.signals):
-            raise InputError("only words have occurrences to list; leave out --all, or the picture")
-        image = None if request.image is None else from_upload(request.image)
-        windows = self.windows(request, self._window_cache)
-        signals = _signals_of(request)
+        windows = self._named_by(self.windows(request, self._window_cache), request.names_from)
         with model_priority(Priority.SEARCH, self.closing):
-            search = Searcher(self.index, self.models, windows)
-            if request.all and request.text:
-                hits = search.all_occurrences(request.text, request.signals, MAX_OCCURRENCES + 1)
-            else:
-                hits = search.run(request.text, image, request.signals, request.k)
-        return SearchResult(
-            hits=hits[:MAX_OCCURRENCES],
-            more=len(hits) > MAX_OCCURRENCES,
-            coverage=[coverage_of(window, signals) for window in windows],
-        )
+            return run_search(self.index, self.models, windows, request)
+
+    def _named_by(self, windows: list[Window], streams: Sequence[str]) -> list[Window]:
+        """Let only these streams, and the windows' own, name people. With none, all may."""
+        if not (streams and with_people(windows)):
+            return windows
+        ids = {window.stream.name: window.stream.id for window in windows}
+        for name in set(streams) - set(ids):
+            with suppress(NotFound):
+                ids[name] = self.named(name).id
+        return with_names_from(windows, ids.values())
 
     def use_tool(self, request: ToolRequest, stop: threading.Event) -> ToolResult:
-        scope = ToolScope(self.index, self.models, self.windows(request, self._window_cache))
+        naming = request.streams if request.names_from is None else request.names_from
+        windows = self._named_by(self.windows(request, self._window_cache), naming)
+        scope = ToolScope(self.index, self.models, windows)
         with model_priority(Priority.ASK, stop):
             return run_tool(scope, request.tool, request.arguments)
 
@@ -202,7 +199,7 @@ class QueryService:
             raise InputError("one option is no choice; give two or more, or none")
         earlier = read_conversation(self.archive, request.after) if request.after else []
         request = with_earlier_scope(request, earlier[-1]) if earlier else request
-        windows = self.windows(request)
+        windows = self._named_by(self.windows(request), request.streams)
         with model_priority(Priority.ASK, stop):
             return answer(request, windows, earlier, self.index, self.models, self.settings, report)
 
@@ -218,10 +215,3 @@ def _state_of(
     address = window.stream.source.address
     # A cause that a cluster stored may quote the whole address.
     return state, urls.redacted_in(cause, address.url) if cause and address else cause
-
-
-def _signals_of(request: SearchRequest) -> list[Signal]:
-    """Return the signals that a search request covers. An empty list means all."""
-    if request.text is None:
-        return ["visual"]
-    return request.signals or (["speech", "text"] if request.all else [])

@@ -7,8 +7,8 @@ import pytest
 
 from longtake.app import InputError
 from longtake.core.text.folding import folded_words, token_starts, tokens
-from longtake.query import service
 from longtake.query.search import occurrences
+from longtake.query.search import request as search_request
 from longtake.query.search.parsing import parse_query
 from tests.ingest.subtitled import srt
 from tests.support.fake_speech import make_talk
@@ -138,7 +138,7 @@ def test_all_lists_every_occurrence_in_order(news, monkeypatch):
     monkeypatch.setattr(occurrences, "_PAGE", 1)
     assert times("the") == [1, 12.6, 18.5, 20.5, 38.2]
     assert not news.search("the", all=True).more
-    monkeypatch.setattr(service, "MAX_OCCURRENCES", 2)
+    monkeypatch.setattr(search_request, "MAX_OCCURRENCES", 2)
     assert times("the") == [1, 12.6]
     assert news.search("the", all=True).more
 

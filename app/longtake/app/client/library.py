@@ -11,6 +11,7 @@ from longtake.app.client.base import (
     Time,
     build_request,
     image_bytes,
+    names_of,
     parse_reply,
     scope_of,
     stream_route,
@@ -268,17 +269,33 @@ class Library(ExportMethods, ModelMethods, PeopleMethods, TranscriptMethods, Wat
         until: Time = None,
         as_of: Time = None,
         signals: Sequence[Signal] = (),
-        k: int = 10,
+        person: str | None = None,
+        speaker: str | None = None,
+        face: PathName | bytes | None = None,
+        names_from: str | Sequence[str] = (),
+        k: int | None = None,
         all: bool = False,  # noqa: A002
+        after: str | None = None,
     ) -> SearchResult:
-        """Find the `k` moments that best match some text, an image, or both.
+        """Find the `k` moments, by default 10, that best match some text, an image, or both.
 
-        With `all`, list every occurrence of the words instead, in time order.
+        With `all`, list every occurrence of the words instead, in time order. `person`, or `face`
+        in a photo, keeps only where they are on screen, and `speaker` only what they say. With no
+        text or image, list their appearances, 1,000 to a page: pass its `next` as `after`.
         """
-        content = image_bytes(image)
-        scope = scope_of(streams, since, until, as_of)
         request = build_request(
-            SearchRequest, text=text, image=content, signals=signals, k=k, all=all, **scope
+            SearchRequest,
+            text=text,
+            image=image_bytes(image),
+            signals=signals,
+            person=person,
+            speaker=speaker,
+            face=image_bytes(face),
+            names_from=names_of(names_from),
+            k=k,
+            all=all,
+            after=after,
+            **scope_of(streams, since, until, as_of),
         )
         return self._call(SearchResult, "POST", "/search", request)
 
@@ -291,13 +308,17 @@ class Library(ExportMethods, ModelMethods, PeopleMethods, TranscriptMethods, Wat
         since: Time = None,
         until: Time = None,
         as_of: Time = None,
+        names_from: Sequence[str] | None = None,
     ) -> ToolResult:
         """Run one of the agent's tools, for a model of your own.
 
         The `arguments` are the model's. They cannot reach past the streams and times that you give.
+        People are named only by users and by those streams, or else by the streams `names_from`.
         """
         scope = scope_of(streams, since, until, as_of)
-        request = build_request(ToolRequest, tool=tool, arguments=arguments or {}, **scope)
+        request = build_request(
+            ToolRequest, tool=tool, arguments=arguments or {}, names_from=names_from, **scope
+        )
         return self._call(ToolResult, "POST", "/tools", request)
 
     def ask(

@@ -1,7 +1,7 @@
 """What every call of a tool goes through: a check of its arguments' names, progress, cancelling."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +10,10 @@ import anyio
 from anyio import from_thread
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult
+from mcp.types import CallToolResult, InputRequiredResult, Tool
 
 from longtake.app.client.cancelling import Cancellation, cancellable
+from longtake.query.schemas.tools import PEOPLE_ARGUMENTS
 
 PROGRESS_SECONDS = 2
 
@@ -50,12 +51,18 @@ def report_step(step: str) -> None:
 class ToolServer(MCPServer):
     """An MCP server whose tools are blocking functions that call a `Library`."""
 
+    may_have_people: Callable[[], bool]
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        return tools if self.may_have_people() else list(map(_without_people, tools))
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         # Models write null or "" for an argument that they mean to leave out.
         given = {key: value for key, value in arguments.items() if value not in (None, "")}
-        for tool in await self.list_tools():
+        for tool in await super().list_tools():
             if tool.name == name:
                 _refuse_unknown(name, given, tool.input_schema["properties"])
         _progress.set(progress := _CallProgress(context or Context(mcp_server=self), name))
@@ -69,6 +76,12 @@ class ToolServer(MCPServer):
                 error = errors.exceptions[0]
                 raise error from error.__cause__
         return result
+
+
+def _without_people(tool: Tool) -> Tool:
+    fields = tool.input_schema["properties"]
+    kept = {name: field for name, field in fields.items() if name not in PEOPLE_ARGUMENTS}
+    return tool.model_copy(update={"input_schema": tool.input_schema | {"properties": kept}})
 
 
 def _refuse_unknown(tool: str, given: Collection[str], known: Collection[str]) -> None:

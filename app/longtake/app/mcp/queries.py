@@ -26,6 +26,8 @@ from longtake.query.schemas.ask import Strategy
 from longtake.query.schemas.base import Signal, Time
 
 _ANSWERS_REMEMBERED = 1000
+_PERSON = "Only while they are on screen: a name or id. With no text, their first k shots"
+_SPEAKER = "Only what they say: a name or id. With no text, their first k turns"
 
 Names = Annotated[Sequence[str], Field(description="Streams' names. Empty means all")]
 AsOf = Annotated[Time | None, Field(description="Use only what was known at this time")]
@@ -54,19 +56,30 @@ class QueryTools:
 
     def search(
         self,
-        text: str,
+        text: str | None = None,
         streams: Names = (),
         since: Time | None = None,
         until: Time | None = None,
         as_of: AsOf = None,
         signals: Sequence[Signal] = (),
         k: int = 10,
+        person: Annotated[str | None, Field(description=_PERSON)] = None,
+        speaker: Annotated[str | None, Field(description=_SPEAKER)] = None,
     ) -> Annotated[CallToolResult, ShortSearchResult]:
         """Find moments where something is shown, said or written. Quote an exact phrase."""
         with self.offered.library() as library:
             names = self.offered.several(library, streams)
             found = library.search(
-                text, streams=names, since=since, until=until, as_of=as_of, signals=signals, k=k
+                text,
+                streams=names,
+                since=since,
+                until=until,
+                as_of=as_of,
+                signals=signals,
+                k=k,
+                person=person,
+                speaker=speaker,
+                names_from=self.offered.only,
             )
         return _result(short_search_result(found))
 

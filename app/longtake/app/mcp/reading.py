@@ -29,7 +29,9 @@ def _tool(offered: OfferedStreams, name: ToolName) -> Callable[..., object]:
     def call(stream: str | None, as_of: AsOf, **arguments: Any) -> list[str | Image]:
         with offered.library() as library:
             streams = offered.several(library, [stream] if stream else [])
-            result = library.use_tool(name, arguments, streams=streams, as_of=as_of)
+            result = library.use_tool(
+                name, arguments, streams=streams, as_of=as_of, names_from=offered.only
+            )
         return _content(result, is_stream_known=bool(stream))
 
     # The SDK makes a tool's schema from its function's signature.

@@ -12,6 +12,7 @@ from longtake.app.mcp.offered import OfferedStreams
 from longtake.app.mcp.queries import QueryTools
 from longtake.app.mcp.reading import reading_tools
 from longtake.core.config.settings import Settings
+from longtake.query.people.store.log import PREFIX as PEOPLE_FOLDER
 
 _INSTRUCTIONS = (
     "longtake indexes video while it arrives. Start with `outline` or `search`, then read the "
@@ -36,6 +37,11 @@ def create_server(
     """Return the server. With no `exports`, none of its tools writes."""
     server = ToolServer(
         "longtake", instructions=_INSTRUCTIONS, version=version("longtake"), log_level=None
+    )
+    # Listing the tools must not open the library, so a remote one is taken to have people.
+    is_sure = settings.people or settings.url or settings.archive_url
+    server.may_have_people = lambda: (
+        bool(is_sure) or (settings.archive_folder / PEOPLE_FOLDER).exists()
     )
     queries = QueryTools(offered)
     for query in (queries.list_streams, queries.search, queries.ask, queries.summarise):

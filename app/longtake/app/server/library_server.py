@@ -86,6 +86,7 @@ class LibraryServer:
                 self.watcher = WatchRunner(archive, clips, index, self.models, store)
                 people_database(archive).file = home.people
                 people = PeopleRunner(archive, index, self.models)
+                people.listeners.append(self.watcher.wake)
                 self.runtime = EmbeddedRuntime(worker, settings, self.watcher, people)
             opened.callback(self.runtime.close)
             if not fresh_index:

@@ -27,10 +27,12 @@ from longtake.query.ask.wording.options import lettered
 from longtake.query.ask.wording.question import parse_wording
 from longtake.query.ask.wording.spoken import asks_what_is_said
 from longtake.query.ask.wording.topics import keywords, new_stems
+from longtake.query.people.finding import coverage_with_people
 from longtake.query.reading.coverage import coverage_of, coverage_ranges
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, DeclineReason, Strategy
 from longtake.query.schemas.base import Signal
+from longtake.query.schemas.coverage import Coverage
 from longtake.query.tools.scope import ToolScope
 
 _MESSAGES: dict[DeclineReason, str] = {
@@ -164,10 +166,16 @@ def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
         evidence=[finding.as_evidence() for finding in support],
         examined=context.examined(),
         limited=context.limited,
-        coverage=[window.coverage() for window in context.footage.windows],
+        coverage=[_coverage(context, window) for window in context.footage.windows],
         trace=context.trace,
         usage=context.budget.usage(),
     )
+
+
+def _coverage(context: AskContext, window: Window) -> Coverage:
+    if not context.uses_voices:
+        return window.coverage()
+    return coverage_with_people(window, ["speech", "voice"])
 
 
 def _with_what_is_said(instead: str, why_not: DeclineReason) -> str:
@@ -230,6 +238,8 @@ def _reason_when_indexed(context: AskContext, windows: list[Window]) -> DeclineR
     elif asks_what_is_said(context.question):
         signals = ("speech",)
     is_left_out = any(signal in context.without for signal in signals or ("speech", "text"))
+    if context.uses_voices and not all(_coverage(context, window).whole for window in windows):
+        return "not_all_read"
     is_unseen = _has_footage(context) and not context.has_examined
     if context.limited or context.failures or is_left_out or is_unseen:
         return "not_all_read"

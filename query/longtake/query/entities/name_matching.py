@@ -1,6 +1,6 @@
 """Finds the entities that a query or a question names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Where
@@ -52,7 +52,7 @@ class NameMatch:
 
 def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> list[Window]:
     """Return the windows where a word of the text may be an entity's name. A cheap prefilter."""
-    words = {token.word for text_tokens in _tokenisations(text) for token in text_tokens}
+    words = set(name_words(text))
     anywhere, claimed = Where("entity", [window.stream.id for window in windows]), set[str]()
     for tags in (name_tags([word]) for word in words):
         items = index.tagged(anywhere, tags, index.count(anywhere, tags))
@@ -78,9 +78,8 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
     has_faces = window.progress.done.of(FACE.coverage)
     if not (window.shared_names and (any_claims or has_faces or resolver.edits.names)):
         return []
-    tokenisations = _tokenisations(text)
     by_name: dict[tuple[str, ...], dict[str, Identity]] = {}
-    for word in dict.fromkeys(token.word for text_tokens in tokenisations for token in text_tokens):
+    for word in name_words(text):
         claimed = resolver.tagged(*name_tags([word])) if any_claims else []
         ids = [*resolver.edits.by_word.get(word, ()), *(entity.id for entity in claimed)]
         ids += resolver.named_by_face(word)
@@ -88,16 +87,28 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
         for identity in filter(None, map(resolver.identity, ids)):
             if identity.named_by != "model" and resolver.is_current(identity.members[0]):
                 by_name.setdefault(tuple(folded_words(identity.name)), {})[identity.id] = identity
-    names = {words: list(same.values()) for words, same in by_name.items() if words}
-    spans: dict[Span, list[Identity]] = {}
-    full_names = _full_names(names, tokenisations, text)
-    for span, same in (*full_names, *_partial_names(names, tokenisations[1], text)):
-        if not any(span[0] < end and start < span[1] for start, end in spans):
-            spans[span] = same
+    groups = (list(same.values()) for same in by_name.values())
+    names = {same[0].name: same for same in groups}
     return [
-        NameMatch(same[0].name, span, _plain_noun(same[0], window), resolver, same)
-        for span, same in sorted(spans.items(), key=lambda entry: entry[0])
+        NameMatch(name, span, _plain_noun(names[name][0], window), resolver, names[name])
+        for span, name in spans_of_names(text, names).items()
     ]
+
+
+def name_words(text: str) -> list[str]:
+    """Return the folded words of a text that may be part of a name, with and without any "'s"."""
+    return list(dict.fromkeys(token.word for each in _tokenisations(text) for token in each))
+
+
+def spans_of_names(text: str, names: Iterable[str]) -> dict[Span, str]:
+    """Map each place where a text has a name, or a part that only one name has, to that name."""
+    by_words = {words: name for name in names if (words := tuple(folded_words(name)))}
+    tokenisations, spans = _tokenisations(text), dict[Span, str]()
+    full_names = _full_names(by_words, tokenisations, text)
+    for span, name in (*full_names, *_partial_names(by_words, tokenisations[1], text)):
+        if not any(span[0] < end and start < span[1] for start, end in spans):
+            spans[span] = name
+    return dict(sorted(spans.items()))
 
 
 def _tokenisations(text: str) -> list[list[WordToken]]:
@@ -111,27 +122,27 @@ def _without_possessive(token: WordToken, text: str) -> WordToken:
 
 
 def _full_names(
-    names: dict[tuple[str, ...], list[Identity]], tokenisations: list[list[WordToken]], text: str
-) -> Iterator[tuple[Span, list[Identity]]]:
+    names: dict[tuple[str, ...], str], tokenisations: list[list[WordToken]], text: str
+) -> Iterator[tuple[Span, str]]:
     for words in sorted(names, key=len, reverse=True):
         for text_tokens in tokenisations:
             for at in phrase_positions(words, [token.word for token in text_tokens]):
-                name = names[words][0].name
+                name = names[words]
                 if len(words) == 1 and name[0].isupper() and _is_plain_word(text_tokens[at], text):
                     continue
-                yield (text_tokens[at].start, text_tokens[at + len(words) - 1].end), names[words]
+                yield (text_tokens[at].start, text_tokens[at + len(words) - 1].end), name
 
 
 def _partial_names(
-    names: dict[tuple[str, ...], list[Identity]], text_tokens: list[WordToken], text: str
-) -> Iterator[tuple[Span, list[Identity]]]:
-    parts = [(_parts(same[0].name), same) for same in names.values()]
+    names: dict[tuple[str, ...], str], text_tokens: list[WordToken], text: str
+) -> Iterator[tuple[Span, str]]:
+    parts = [(_parts(name), name) for name in names.values()]
     for token in text_tokens:
-        fitting = [same for words, same in parts if token.word in words]
+        fitting = [name for words, name in parts if token.word in words]
         if len(fitting) != 1 or _is_plain_word(token, text):
             continue
         # "Ada Lovelace" is not Ada Okafor.
-        if _names_beside(token, text_tokens, text) <= set(folded_words(fitting[0][0].name)):
+        if _names_beside(token, text_tokens, text) <= set(folded_words(fitting[0])):
             yield (token.start, token.end), fitting[0]
 
 

@@ -70,7 +70,13 @@ def hit_cut(window: Window, hit: Hit) -> ExportCut:
 def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
     """Return the hit with its range and quote fitted to whole sentences, or its text on screen."""
     start, end, quote = hit.start, hit.end, hit.quote
-    if "speech" in hit.matched:
+    if "voice" in hit.matched:
+        # The rest of a sentence may be someone else's, so it is neither quoted nor played.
+        near = Where("speech", [window.stream.id], start - HANDLE_SECONDS, end + HANDLE_SECONDS)
+        words = [word for line in all_items(index, near) for word in _words(line)]
+        start = max([start - HANDLE_SECONDS, *(w.end for w in words if w.end <= start)])
+        end = min([end + HANDLE_SECONDS, *(w.start for w in words if w.start >= end)])
+    elif "speech" in hit.matched:
         near = Where("speech", [window.stream.id], start - _REACH_SECONDS, end + _REACH_SECONDS)
         lines = list(all_items(index, near))
         if quoted := _whole_sentences(lines, _quoted_lines(lines, hit)):

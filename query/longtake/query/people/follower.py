@@ -66,6 +66,18 @@ def is_behind(db: PeopleDatabase, stream: Stream, progress: Progress) -> bool:
     return any(not isinstance(entry, journal.Expired | journal.Swept) for entry in entries)
 
 
+def has_followed(
+    db: PeopleDatabase, stream: Stream, progress: Progress, position: int, until: float
+) -> bool:
+    """Say whether a journal entry is followed, and all that can be named or tied before a time."""
+    with db.reading():
+        row = removal.stream_row(db, stream.id)
+    if not (row and row.position > position):
+        return False
+    unjudged = [(start, end) for start, end in json.loads(row.unjudged)]
+    return not ranges.before(ranges.within(unjudged, _settled(progress)), until)
+
+
 class PeopleFollower:
     def __init__(self, db: PeopleDatabase, index: Index, models: Models) -> None:
         self._db = db

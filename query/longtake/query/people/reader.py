@@ -170,15 +170,19 @@ class PeopleReader:
             raise InputError(f"{person[:100]!r} may be {listed}; give an id, or merge them")
         return found[0]
 
-    def ref_in(self, row: PersonRow, windows: Iterable[Window]) -> PersonRef:
-        """Return a person without the names that came after these windows' `as_of`."""
+    def ref_in(self, row: PersonRow, windows: Sequence[Window]) -> PersonRef:
+        """Return a person without the names that these windows' `as_of` and `names_from` hide."""
+        if windows and not windows[0].shared_names:
+            return PersonRef(id=f"p{row.id}", name=None, named_by=None)
+        allowed = windows[0].names_from if windows else None
         known = {w.stream.id: w.as_of for w in windows if w.as_of is not None}
-        if not known or row.named_by == "user":
+        if not (known or allowed is not None) or row.named_by == "user":
             return ref_of(row)
-        streams = self.db.rows(StreamRow, f"stream {AMONG}", [*known])
-        until = {stream.id: known[stream.stream] for stream in streams}
+        streams = self.db.rows(StreamRow, f"stream {AMONG}", [*known, *(allowed or ())])
+        until = {stream.id: known.get(stream.stream, math.inf) for stream in streams}
+        elsewhere = math.inf if allowed is None else -1
         name, named_by = name_of(
-            self.db, row.id, lambda c: c.known_at <= until.get(c.stream, math.inf)
+            self.db, row.id, lambda c: c.known_at <= until.get(c.stream, elsewhere)
         )
         return PersonRef(id=f"p{row.id}", name=name, named_by=named_by)
 

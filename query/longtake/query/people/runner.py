@@ -29,6 +29,8 @@ class PeopleRunner:
     """It is the same in either runtime, which only has to wake it when a journal has grown."""
 
     def __init__(self, archive: Archive, index: Index, models: Models) -> None:
+        self.listeners: list[Callable[[Stream], None]] = []
+        """Callbacks that are given a stream after each step with it."""
         self._db = people_database(archive)
         self._models = models
         self._follower = PeopleFollower(self._db, index, models)
@@ -74,7 +76,10 @@ class PeopleRunner:
             removal.drop_missing_streams(self._db)
             renew_photos(self._db, self._models.faces)
             self._is_tidy = True
-        return self._follower.advance(stream)
+        more = self._follower.advance(stream)
+        for listener in self.listeners:
+            listener(stream)
+        return more
 
 
 def refresh_periodically(archive: Archive, stop: threading.Event) -> None:

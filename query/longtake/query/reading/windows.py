@@ -50,6 +50,8 @@ class Window:
     """The end of the range. It is never later than `as_of`."""
     shared_names: bool = True
     """If false, each scene's entities keep the names that its own caption gave them."""
+    names_from: frozenset[str] | None = None
+    """The ids of the only streams whose footage may name people, or None for all."""
     as_of: float | None = None
     """Hides every result that depends on footage after this time."""
     damage: str | None = None

@@ -34,6 +34,7 @@ class Evidence(ApiModel):
     time: float = Field(description="A moment that was looked at")
     play_from: float | None = Field(default=None, description="Just before what it rests on")
     quote: str | None = Field(default=None, description="The words that it rests on, if any")
+    speaker: str | None = Field(default=None, description="Whose voice says them, if it matters")
     wall_clock: datetime | None
     note: str
 

@@ -15,6 +15,8 @@ Text = Annotated[
 Time = Annotated[
     Text | float, Field(description="90, 1:30, 1:02:03, -10m, or an ISO time on a live stream")
 ]
+NamesFrom = Annotated[list[Text], Field(max_length=MAX_STREAMS)]
+"""The streams whose straps and introductions may name people. Users' names always count."""
 
 
 class ApiModel(BaseModel):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from longtake.query.schemas.base import ApiModel, Signal, Text
-from longtake.query.schemas.search import MAX_OCCURRENCES, Hit
+from longtake.query.schemas.base import ApiModel, Text
+from longtake.query.schemas.search import MAX_OCCURRENCES, Hit, HitSignal
 
 # A format also needs a branch in `export/files.py`, and a media type in `api/routes/export.py`.
 RangeFormat = Literal["mp4", "srt", "vtt", "txt", "csv", "jsonl"]
@@ -26,7 +26,7 @@ class ExportedHit(Hit):
     start: _Seconds
     end: _Seconds
     time: _Seconds
-    matched: list[Signal] = Field(max_length=8)
+    matched: list[HitSignal] = Field(max_length=8)
     caption: _Quoted | None
     quote: _Quoted | None
 

@@ -2,12 +2,12 @@
 
 import math
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
 from longtake.core.text.times import clock, clock_tenths
-from longtake.query.schemas.base import ApiModel, ApiRequest, Scope, Signal, Text, Time
+from longtake.query.schemas.base import ApiModel, ApiRequest, NamesFrom, Scope, Signal, Text, Time
 
 MAX_TOOL_HITS = 20
 MAX_SKIM_FRAMES, MAX_LOOK_FRAMES = 80, 16
@@ -30,6 +30,10 @@ RowKind = Literal[
     "partial count",
     "seen",
 ]
+PEOPLE_ARGUMENTS = ("person", "speaker")
+"""The arguments that are offered only where people are recognised."""
+_Person = Annotated[Text | None, Field(description="only while they are on screen: a name or id")]
+_Speaker = Annotated[Text | None, Field(description="only what they say: a name or id")]
 
 
 class RangeArguments(ApiRequest):
@@ -49,6 +53,8 @@ class SearchArguments(RangeArguments):
 
     text: Text
     signal: Signal | None = None
+    person: _Person = None
+    speaker: _Speaker = None
     k: int = Field(default=6, ge=1, le=MAX_TOOL_HITS)
 
 
@@ -56,6 +62,8 @@ class TranscriptArguments(RangeArguments):
     """Read the speech and the text on screen."""
 
     signal: WordSignal | None = None
+    person: _Person = None
+    speaker: _Speaker = None
 
 
 class SkimArguments(RangeArguments):
@@ -100,6 +108,9 @@ class ToolRequest(Scope):
 
     tool: ToolName
     arguments: dict[str, Any] = Field(default={}, max_length=16)
+    names_from: NamesFrom | None = Field(
+        default=None, description="By default `streams`. Empty means all"
+    )
 
 
 class ToolRow(ApiModel):
@@ -110,6 +121,7 @@ class ToolRow(ApiModel):
     end: float
     kind: RowKind
     text: str = Field(description="For `speech`, `text` and `ticker`, the footage's own words")
+    speaker: str | None = Field(default=None, description="For `speech`, a name or id, if known")
     time: float | None = Field(default=None, description="Its best moment, if it has one")
     wall_clock: datetime | None = Field(default=None, description="Of its start, if it was live")
 
@@ -123,7 +135,8 @@ class ToolRow(ApiModel):
             edges = [clock(round(self.start)), clock(round(self.end))]
         where = "-".join(dict.fromkeys(edges))
         stream = f"[{self.stream}] " if with_stream else ""
-        return " ".join(f"{stream}{where} {self.kind}: {self.text}".split()).removesuffix(":")
+        kind = f"{self.kind} ({self.speaker})" if self.speaker else self.kind
+        return " ".join(f"{stream}{where} {kind}: {self.text}".split()).removesuffix(":")
 
 
 class ToolPicture(ApiModel):

@@ -15,7 +15,7 @@ MAX_WATCH_TEXT_LENGTH = 500
 MAX_WATCH_NAME_LENGTH = 100
 DEFAULT_ALERTS, MAX_ALERTS = 50, 1000
 
-WatchKind = Literal["phrase", "description", "image", "entity", "question"]
+WatchKind = Literal["phrase", "description", "image", "entity", "question", "person"]
 Delivery = Literal["pending", "delivered", "failed"]
 WatchText = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_WATCH_TEXT_LENGTH)
@@ -26,7 +26,7 @@ class WatchRequest(ApiModel):
     model_config = Scope.model_config
 
     kind: WatchKind
-    text: WatchText | None = None
+    text: WatchText | None = Field(default=None, description="For a person, an id or a name")
     image: bytes | None = Field(default=None, max_length=MAX_IMAGE_BYTES)
     name: Text | None = Field(default=None, description="By default it is made from the text")
     streams: list[Text] = Field(
@@ -53,7 +53,7 @@ class WatchInfo(ApiModel):
     id: str
     name: str
     kind: WatchKind
-    text: str | None
+    text: str | None = Field(description="For a person, their name now, or else their id")
     streams: list[str] = Field(description="Empty means all")
     webhook: str | None = Field(description="Only its scheme and host")
     created: datetime

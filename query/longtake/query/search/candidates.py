@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from longtake.query.reading.windows import Window
 from longtake.query.scenes.reader import SceneReader
-from longtake.query.schemas.base import Signal
+from longtake.query.schemas.search import HitSignal
 from longtake.query.search.signals import SignalMatch
 
 # The signals are not independent, so one that agrees with the best counts for only this much.
@@ -18,6 +18,8 @@ _POINTS_BEHIND = 2.0
 _SAME_MOMENT_SECONDS = 3.0
 # Within a scene, a likely match this far from every better one makes another candidate.
 _APART_SECONDS = 5.0
+# These are about a whole scene, and count for only one part of it.
+_OF_SCENES = ("caption", "face", "voice")
 LEAD_IN_SECONDS = 0.5
 # A quoted phrase is played from its sentence's start, unless that is further back than this.
 _RUN_UP_SECONDS = 2.0
@@ -30,7 +32,7 @@ class CandidateHit:
     end: float
     scene: str | None
     has_edges: bool = True
-    by_signal: dict[Signal, SignalMatch] = field(default_factory=dict)
+    by_signal: dict[HitSignal, SignalMatch] = field(default_factory=dict)
     """Each signal's best match."""
     matches: list[SignalMatch] = field(default_factory=list)
     name_points: float = 0
@@ -65,7 +67,7 @@ class CandidateHit:
         return [
             match
             for match in ranked
-            if match.points >= threshold or (self.name_points and match.signal == "caption")
+            if match.points >= threshold or (self.name_points and match.signal in _OF_SCENES)
         ]
 
     @property
@@ -92,7 +94,7 @@ class CandidateHit:
 
     def split(self) -> list["CandidateHit"]:
         """Split the candidate if its scene has likely matches that are far apart."""
-        peaks = _peak_times([match for match in self.matches if match.signal != "caption"])
+        peaks = _peak_times([match for match in self.matches if match.signal not in _OF_SCENES])
         if len(peaks) < 2:
             return [self]
         middles = (round((a + b) / 2, 3) for a, b in pairwise(sorted(peaks)))
@@ -101,8 +103,7 @@ class CandidateHit:
             replace(self, start=start, end=end, by_signal={}, matches=[]) for start, end in edges
         ]
         for match in self.matches:
-            # A caption describes the whole scene, and counts for one part only.
-            time = peaks[0] if match.signal == "caption" else match.time
+            time = peaks[0] if match.signal in _OF_SCENES else match.time
             next(part for part in parts if time < part.end or part is parts[-1]).add(match)
         return parts
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from longtake.core.index import Index, Item, Where
+from longtake.core.index import Item, Where
 from longtake.core.text.folding import APOSTROPHE, phrase_positions, word_variants
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.search.passages import SearchPassage, overlaps, passage_of
+from longtake.query.search.people_filter import ItemFinder
 from longtake.query.search.signals import SignalMatch, passage_match, range_filters
 
 # A caption only reports the words, so it ranks below the words themselves.
@@ -19,7 +20,7 @@ _WORDS_LOOKED_UP = 16
 
 
 def occurrences(
-    index: Index, windows: Sequence[Window], signal: Signal, phrase: list[str], limit: int
+    index: ItemFinder, windows: Sequence[Window], signal: Signal, phrase: list[str], limit: int
 ) -> list[SignalMatch]:
     """Return a phrase's first `limit` occurrences, in time order, for each distinct time range."""
     assert signal != "visual"
@@ -60,7 +61,7 @@ def _phrase_starts(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
             yield at
 
 
-def _items_with_words(index: Index, where: Where, phrase: list[str]) -> Iterator[Item]:
+def _items_with_words(index: ItemFinder, where: Where, phrase: list[str]) -> Iterator[Item]:
     """Page through the items that have the phrase's words in any order."""
     tags = sorted(set(phrase), key=lambda word: (-len(word), word))[:_WORDS_LOOKED_UP]
     seen: set[tuple[str, str]] = set()

@@ -2,7 +2,7 @@
 
 import gc
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import get_args
@@ -11,26 +11,23 @@ from PIL.Image import Image
 
 from longtake.core.errors import InputError
 from longtake.core.index import Index
-from longtake.core.index.bm25 import is_stopword
 from longtake.core.models.protocols import Models
-from longtake.core.text.folding import folded_words, phrase_positions
-from longtake.query.entities.name_matching import NameMatch, find_names, windows_with_names
+from longtake.core.text.folding import folded_words
 from longtake.query.reading.windows import Window
 from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.base import Signal
-from longtake.query.schemas.search import Hit
+from longtake.query.schemas.people import PersonRef
+from longtake.query.schemas.search import Hit, HitSignal
 from longtake.query.search.candidates import CandidateHit, CandidateHits, play_from, words_start
+from longtake.query.search.names import QueryNames
 from longtake.query.search.occurrences import POINTS, occurrences
 from longtake.query.search.parsing import parse_query
-from longtake.query.search.passages import overlaps, passage_of
+from longtake.query.search.passages import overlaps
+from longtake.query.search.people_filter import ItemFinder, PeopleFilter
 from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS, is_shown_after
-from longtake.query.search.signals import SignalMatch, SignalScorer, passage_match, without_repeats
+from longtake.query.search.signals import SignalMatch, SignalScorer, without_repeats
 from longtake.query.search.speech import SpeechMatches, SpeechScorer
 
-# The points of a scene that shows every entity that the query names.
-_ALL_PRESENT_POINTS = 3.0
-# Showing the entity answers a query that is only its name, but not one that asks for more.
-_BARE_NAME_POINTS, _OTHER_POINTS = 1.0, -4.0
 # A long scene may have dozens of vectors, and they make one hit.
 _FRAMES_PER_HIT = 30
 _PASSAGES_PER_HIT = 3
@@ -58,57 +55,20 @@ def collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-class QueryNames:
-    """Scores the scenes that show the entities that a query names."""
-
-    def __init__(self, index: Index, windows: Sequence[Window], text: str) -> None:
-        windows = windows_with_names(index, windows, text) if text else []
-        self._text = text
-        self._by_stream = {window.stream.id: find_names(index, window, text) for window in windows}
-        self._all = [name for names in self._by_stream.values() for name in names]
-        rest = self._replaced({name.span: "" for name in self._all})
-        self._is_only_names = all(map(is_stopword, folded_words(rest)))
-
-    @property
-    def plain_text(self) -> str:
-        """The query with a plain noun for each name, unless it holds nothing but names."""
-        nouns = {name.span: name.called for name in self._all}
-        return self._text if self._is_only_names else self._replaced(nouns)
-
-    def matches(self, limit: int) -> list[SignalMatch]:
-        points = _BARE_NAME_POINTS if self._is_only_names else _OTHER_POINTS
-        return [scene for match in self._all for scene in _scenes_of(match, points, limit)]
-
-    def quoted_matches(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
-        """Return a match for each scene of any entity whose name is in the quoted phrase."""
-        typed = ((match, folded_words(self._text[slice(*match.span)])) for match in self._all)
-        in_phrase = (match for match, words in typed if list(phrase_positions(phrase, words)))
-        return [scene for match in in_phrase for scene in _scenes_of(match, points, limit)]
-
-    def add_name_points(
-        self, candidates: Sequence[CandidateHit], readers: Mapping[str, SceneReader]
-    ) -> None:
-        """Raise each candidate's score by the share of the query's entities in its scene."""
-        for stream, named in self._by_stream.items():
-            if not (names := {match.name for match in named}):
-                continue
-            scenes = {hit.scene: hit for hit in candidates if hit.stream == stream and hit.scene}
-            for scene, caption in readers[stream].captions.of(list(scenes)).items():
-                present = names & {entity.name for entity in caption.entities}
-                scenes[scene].name_points = _ALL_PRESENT_POINTS * len(present) / len(names)
-
-    def _replaced(self, words: dict[tuple[int, int], str]) -> str:
-        text, edge = self._text, len(self._text)
-        for (start, end), word in sorted(words.items(), reverse=True):
-            if end <= edge:
-                text, edge = text[:start] + word + text[end:], start
-        return text
-
-
 class Searcher:
-    def __init__(self, index: Index, models: Models, windows: Sequence[Window]) -> None:
+    def __init__(
+        self,
+        index: Index,
+        models: Models,
+        windows: Sequence[Window],
+        only: PeopleFilter | None = None,
+    ) -> None:
+        self.named_people: list[PersonRef] = []
+        """Those whose names were in the text of the last `run`."""
         self._index = index
-        self._scorer = SignalScorer(index, models, windows)
+        self._only = only
+        self._finder: ItemFinder = only or index
+        self._scorer = SignalScorer(index, self._finder, models, windows)
         self._speech = SpeechScorer(self._scorer, models)
         self._windows = {window.stream.id: window for window in windows}
         self._readers = {window.stream.id: SceneReader(index, window) for window in windows}
@@ -129,7 +89,7 @@ class Searcher:
         depth, wanted = max(k, _MIN_DEPTH), signals or get_args(Signal)
         verbal = [signal for signal in dict.fromkeys(wanted) if signal != "visual"]
         parsed, names = parse_query(text or ""), self._names(text if "caption" in wanted else None)
-        plain = names.plain_text or text
+        plain, self.named_people = names.plain_text or text, names.people
         candidates = CandidateHits(self._windows, self._readers)
         shortlist = depth * _PASSAGES_PER_HIT
         said, frames = SpeechMatches(), list[SignalMatch]()
@@ -205,7 +165,7 @@ class Searcher:
         windows = list(self._windows.values())
         matches: list[SignalMatch] = []
         for number, phrase in enumerate(phrases):
-            found = occurrences(self._index, windows, signal, phrase, limit)
+            found = occurrences(self._finder, windows, signal, phrase, limit)
             if signal == "caption":
                 by_name = names.quoted_matches(phrase, POINTS[signal], limit)
                 found = list(dict.fromkeys([*found, *by_name]))
@@ -223,6 +183,12 @@ class Searcher:
             is_earlier_text = match.signal == "text" and match.time < start
             if is_earlier_text and not is_shown_after(self._index, window, match.end, start):
                 continue
+            # A speaker's lines were chosen by their words, which may lie just outside a turn.
+            is_chosen = self._only and self._only.speaker and not self._only.person
+            if self._only and not (is_chosen and match.signal == "speech"):
+                if not (span := self._only.span_for(match.stream, start, end)):
+                    continue
+                start, end = max(start, span[0]), min(end, span[1])
             time = max(start, min(match.time, round(end - INSTANT, 3)))
             kept.append(match if time == match.time else replace(match, time=time))
         return kept
@@ -232,7 +198,7 @@ class Searcher:
 
     def _hit(self, candidate: CandidateHit, *, weak: bool) -> Hit:
         window, matched = self._windows[candidate.stream], candidate.matched
-        start, end = window.trim(candidate.start, candidate.end)
+        start, end = window.trim(*self._range_of(candidate))
         scenes = [candidate.scene] if candidate.scene else []
         captions = self._readers[candidate.stream].captions.of(scenes)
         return Hit(
@@ -243,11 +209,26 @@ class Searcher:
             play_from=max(_play_time(candidate, start), window.progress.expired.everything.time),
             wall_clock=window.wall_clock(candidate.time),
             score=round(candidate.score, 3),
-            matched=[match.signal for match in matched],
+            matched=self._signals_of(matched),
             caption=next((caption.brief or None for caption in captions.values()), None),
             quote=_quote(candidate),
             weak=weak,
         )
+
+    def _range_of(self, candidate: CandidateHit) -> tuple[float, float]:
+        """Return a candidate's scene, or only the part of it that has the person asked for."""
+        best, time = candidate.best, candidate.time
+        if self._only and self._only.speaker and best.sentence:
+            return best.sentence
+        span = self._only.span_for(candidate.stream, time, time) if self._only else None
+        first, last = span or (0, math.inf)
+        return max(candidate.start, first), min(candidate.end, last)
+
+    def _signals_of(self, matched: Sequence[SignalMatch]) -> list[HitSignal]:
+        """List a hit's signals. "speech" with "voice" means that the quote is the speaker's."""
+        found = [match.signal for match in matched]
+        found = [signal for signal in found if signal != "voice" or "speech" not in found]
+        return list(dict.fromkeys([*found, *(self._only.signals if self._only else ())]))
 
     def _widened(self, hit: Hit, candidate: CandidateHit, *, sentences: bool) -> Hit:
         """Widen a hit to cover its matched speech, even past a cut or the window's edge."""
@@ -258,10 +239,6 @@ class Searcher:
             start, end = min(start, first, match.start), max(end, last, match.end)
         start = max(start, window.progress.expired.everything.time)
         return hit.model_copy(update={"start": start, "end": min(end, window.known_by)})
-
-
-def _scenes_of(named: NameMatch, points: float, limit: int) -> Iterator[SignalMatch]:
-    return (passage_match(passage_of(item), [], points) for item in named.scenes(limit))
 
 
 def _play_time(candidate: CandidateHit, start: float) -> float:

@@ -19,8 +19,10 @@ from longtake.core.stages import BY_SIGNAL, SCAN
 from longtake.core.text.folding import folded_words
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
+from longtake.query.schemas.search import HitSignal
 from longtake.query.search.parsing import ParsedQuery
 from longtake.query.search.passages import SearchPassage, passage_of
+from longtake.query.search.people_filter import ItemFinder
 from longtake.query.search.range_edges import frame_span, frames_where
 from longtake.query.search.words import WordMatch, WordMatcher
 
@@ -44,7 +46,7 @@ _NUMBERED, _MAX_NUMBERS = 10, 4
 
 @dataclass(frozen=True)
 class SignalMatch:
-    signal: Signal
+    signal: HitSignal
     stream: str
     start: float
     end: float
@@ -58,8 +60,11 @@ class SignalMatch:
 
 
 class SignalScorer:
-    def __init__(self, index: Index, models: Models, windows: Sequence[Window]) -> None:
+    def __init__(
+        self, index: Index, finder: ItemFinder, models: Models, windows: Sequence[Window]
+    ) -> None:
         self._index = index
+        self._finder = finder
         self._models = models
         self._windows = windows
         self._by_id = {window.stream.id: window for window in windows}
@@ -80,7 +85,7 @@ class SignalScorer:
             even = (EVEN_PICTURE_COSINE + even) / 2**0.5 if text else EVEN_PICTURE_COSINE
             scale = PICTURE_SCALE
         frames = _best_matches(
-            windows, "frame", lambda where: self._index.nearest(frames_where(where), query, limit)
+            windows, "frame", lambda where: self._finder.nearest(frames_where(where), query, limit)
         )
         return [
             SignalMatch("visual", item.stream, *span, span[0], scale * (cosine - even))
@@ -120,7 +125,7 @@ class SignalScorer:
         _check_model(windows, stage.name, self._models.text.name, "TEXT")
         if not windows:
             return []
-        listed = shortlist(self._index, windows, signal, self.embed(subject), subject, limit)
+        listed = shortlist(self._finder, windows, signal, self.embed(subject), subject, limit)
         return [(passage_of(item), cosine) for item, cosine in listed]
 
     def span_of(self, passage: SearchPassage) -> Range:
@@ -144,7 +149,12 @@ def without_repeats(matches: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
 
 
 def shortlist(
-    index: Index, windows: Sequence[Window], kind: Kind, meaning: Embedding, words: str, limit: int
+    index: ItemFinder,
+    windows: Sequence[Window],
+    kind: Kind,
+    meaning: Embedding,
+    words: str,
+    limit: int,
 ) -> list[tuple[Item, float | None]]:
     """Return the items nearest in meaning, with cosines, then keyword matches, with None."""
     near = _best_matches(windows, kind, lambda where: index.nearest(where, meaning, limit))[:limit]

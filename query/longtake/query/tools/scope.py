@@ -8,11 +8,14 @@ from longtake.core import ranges
 from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
+from longtake.core.stages import StageSignal
 from longtake.core.text.times import clock, clock_range, parse_time
-from longtake.query.reading.coverage import coverage_of, coverage_ranges
+from longtake.query.people.finding import PeopleFinder, coverage_with_people
+from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.windows import Window, no_wall_clock, seconds_in
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.tools import MAX_LOOK_FRAMES, RangeArguments, RowKind, ToolRow
+from longtake.query.search.people_filter import PeopleFilter
 
 DEFAULT_CHARACTERS = 6000
 # Each row is also sent with a number and a line break.
@@ -58,6 +61,17 @@ class ToolScope:
             raise InputError("that signal is switched off for this question")
         return found
 
+    def people_filter(
+        self, windows: Sequence[Window], person: str | None, speaker: str | None
+    ) -> PeopleFilter | None:
+        """Return a filter of some of the windows, for people who may be in any of the scope's."""
+        if not (person or speaker):
+            return None
+        finder = PeopleFinder(self.windows)
+        seen = finder.find(person, "face") if person else None
+        heard = finder.find(speaker, "voice") if speaker else None
+        return PeopleFilter(self.index, self.models, PeopleFinder(windows), seen, heard)
+
     def fitting(self, rows: Iterable[ToolRow]) -> tuple[list[ToolRow], ToolRow | None]:
         """Return the first rows that fit in a result, and the first that does not, if any."""
         return self.page(rows, -1)
@@ -99,9 +113,9 @@ def more_from(time: float) -> str:
     return f"There is more: call again with since={clock(time)}."
 
 
-def missing_from(windows: Sequence[Window], signals: Sequence[Signal]) -> list[str]:
+def missing_from(windows: Sequence[Window], signals: Sequence[StageSignal]) -> list[str]:
     """Return a few sentences on what these signals lack in the windows."""
-    partial = [found for w in windows if not (found := coverage_of(w, signals)).whole]
+    partial = [found for w in windows if not (found := coverage_with_people(w, signals)).whole]
     notes = [
         f"[{coverage.stream}] {remark}" if len(windows) > 1 else remark
         for coverage in partial[:_STREAMS_REMARKED_ON]

@@ -22,22 +22,28 @@ _TEXTS_READ, _MAX_STRAPS, _STRAP_CHARACTERS = 40, 3, 80
 
 def search(scope: ToolScope, arguments: SearchArguments) -> ToolResult:
     windows = {window.stream.name: window for window in scope.narrowed(arguments)}
-    signals = scope.signals(arguments.signal, get_args(Signal))
-    searcher = Searcher(scope.index, scope.models, [w.settled() for w in windows.values()])
+    signals = scope.signals(arguments.signal, ["speech"] if arguments.speaker else get_args(Signal))
+    settled = [window.settled() for window in windows.values()]
+    only = scope.people_filter(settled, arguments.person, arguments.speaker)
+    searcher = Searcher(scope.index, scope.models, only.windows if only else settled, only)
     hits = searcher.run(arguments.text, None, signals, arguments.k)
+    speaker = only.speaker.id if only and only.speaker else None
     found = {
         (row.stream, row.start, row.kind, row.text): row
         for rank, hit in enumerate(hits)
-        for row in _rows(scope, windows[hit.stream], hit, rank < _HITS_WITH_NEIGHBOURS)
+        for row in _rows(scope, windows[hit.stream], hit, rank < _HITS_WITH_NEIGHBOURS, speaker)
     }
     notes = [] if hits else ["Nothing was found."]
     rows, left_out = scope.fitting(found.values())
     notes += ["The weaker hits did not fit."] if left_out else []
-    return ToolResult(rows=rows, notes=notes + missing_from([*windows.values()], signals))
+    covered = [*signals, *(only.signals if only else ())]
+    return ToolResult(rows=rows, notes=notes + missing_from([*windows.values()], covered))
 
 
-def _rows(scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool) -> Iterator[ToolRow]:
-    said = _said(scope, window, hit, with_neighbours) if "speech" in hit.matched else []
+def _rows(
+    scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool, speaker: str | None
+) -> Iterator[ToolRow]:
+    said = _said(scope, window, hit, with_neighbours, speaker) if "speech" in hit.matched else []
     yield from said
     if said and with_neighbours and "text" not in scope.hidden:
         yield from _straps(scope, window.between(said[0].start, min(said[-1].end, window.end)))
@@ -64,10 +70,12 @@ def _straps(scope: ToolScope, window: Window) -> list[ToolRow]:
     return list(rows.values())[:_MAX_STRAPS]
 
 
-def _said(scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool) -> list[ToolRow]:
+def _said(
+    scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool, speaker: str | None
+) -> list[ToolRow]:
     """Return the sentences that a hit quotes. There are none if it quotes text on screen."""
     start, end = window.trim(hit.start - _NEIGHBOUR_SECONDS, hit.end + _NEIGHBOUR_SECONDS)
-    near = list(sentences(scope, window.between(start, end)))
+    near = list(sentences(scope, window.between(start, end), speaker))
     parts = [part for part in (hit.quote or "").split(" \u2026 ") if part]
     quoted = [
         at

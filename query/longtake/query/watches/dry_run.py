@@ -9,11 +9,12 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import interruptible_sleep
+from longtake.core.stages import StageSignal
 from longtake.core.storage.archive import UnreadableRecord
-from longtake.query.reading.coverage import coverage_of
+from longtake.query.people.finding import coverage_with_people
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Signal
 from longtake.query.schemas.watches import Alert, WatchKind, WatchTest
+from longtake.query.watches.checks import people
 from longtake.query.watches.checks.check import MARGIN_SECONDS, WatchCheck, unchecked
 from longtake.query.watches.checks.questions import SceneQuestioner
 from longtake.query.watches.checks.stream import WatchedStream
@@ -22,12 +23,13 @@ from longtake.query.watches.storage.records import Watch, WatchProgress, WatchSt
 EntryBefore = Callable[[str, float], int]
 """Maps a stream's id and a time to a journal position from which to read all later footage."""
 
-_SIGNALS: dict[WatchKind, tuple[Signal, ...]] = {
+_SIGNALS: dict[WatchKind, tuple[StageSignal, ...]] = {
     "phrase": ("speech", "text"),
     "description": ("visual",),
     "image": ("visual",),
     "entity": ("caption",),
     "question": ("visual",),
+    "person": ("face", "voice"),
 }
 
 
@@ -65,7 +67,7 @@ class DryRun:
             more = True
         alerts = sorted(found.values(), key=lambda alert: (alert.stream, alert.time))
         tested = (replace(w, damage=damage.get(w.stream.id, w.damage)) for w in windows)
-        coverage = [coverage_of(window, _SIGNALS[watch.kind]) for window in tested]
+        coverage = [coverage_with_people(window, _SIGNALS[watch.kind]) for window in tested]
         return WatchTest(alerts=alerts[:limit], more=more, coverage=coverage)
 
     def _alerts(self, watch: Watch, window: Window) -> Iterator[Alert]:
@@ -76,6 +78,9 @@ class DryRun:
         track = WatchProgress.fresh(watch, WatchStart(time=first, entry=start))
         ask = partial(SceneQuestioner(watch, footage, self._spend, until).ask, since=since)
         check = WatchCheck(watch, footage, track, since, ask, until)
+        if watch.kind == "person":
+            yield from check.alerts_for(people.appearances(watch.text or "", window))
+            return
         for position, entry in footage.entries(start):
             if not ranges.before(unchecked(track, window.progress), check.reach):
                 return

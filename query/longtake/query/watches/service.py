@@ -31,9 +31,12 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text.folding import folded_words
 from longtake.core.text.stream_names import check_name, is_printable
 from longtake.core.text.times import clock_ranges
+from longtake.query.people.finding import lasting_id
+from longtake.query.people.reader import PeopleReader
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.scenes.identities import EntityResolver
 from longtake.query.schemas.base import Scope
+from longtake.query.schemas.people import PersonRef
 from longtake.query.schemas.service import Role
 from longtake.query.schemas.streams import State
 from longtake.query.schemas.watches import (
@@ -90,6 +93,7 @@ class WatchService:
         hosts = None if role == "owner" else self.settings.webhook_hosts
         webhook = None if request.webhook is None else webhooks.new_webhook(request.webhook, hosts)
         watch = _new_watch(request.kind, request.text, request.image, request.streams)
+        watch = self._with_person(watch)
         name = _choose_name(request.name, watch.name, {other.name for other in self.store.all()})
         self._check_entity(watch)
         with model_priority(Priority.SEARCH, stop):
@@ -115,9 +119,12 @@ class WatchService:
         streams = request.streams
         if request.watch is None and request.kind:
             watch = _new_watch(request.kind, request.text, request.image, streams)
+            watch = self._with_person(watch)
             self._check_entity(watch)
         elif request.watch and (request.kind, request.text, request.image) == (None, None, None):
             watch = self.store.get(request.watch)
+            if watch.kind == "person" and not self._person(watch):
+                raise InputError(_person_gone_message(watch))
         else:
             raise InputError("name a watch to test, or else give a kind with its text or image")
         windows = windows_for(request)
@@ -190,6 +197,17 @@ class WatchService:
             window = whole_window(self.clips, self.index, stream)
             EntityResolver(self.index, window).find(watch.entity_id)
 
+    def _with_person(self, watch: Watch) -> Watch:
+        """Replace a person watch's text with an id, which outlasts renames and merges."""
+        if watch.kind != "person":
+            return watch
+        if not (reader := PeopleReader(self.archive)).db.is_used():
+            raise InputError("the library has no people; index with --people, or name a photo")
+        return watch.model_copy(update={"text": lasting_id(reader, watch.text or "")})
+
+    def _person(self, watch: Watch) -> PersonRef | None:
+        return PeopleReader(self.archive).get(watch.text or "")
+
     def _info(self, watch: Watch) -> WatchInfo:
         fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})
         fields["streams"] = [current_name(self.archive, name) for name in watch.streams]
@@ -198,6 +216,12 @@ class WatchService:
         found = [self._status_on(watch, name) for name in names]
         active = not names or names != watch.streams or any(can_fire for can_fire, _ in found)
         notes = [*(note for _, note in found if note), *self._missed(watch)]
+        if watch.kind == "person" and (person := self._person(watch)):
+            fields["text"] = person.label
+            if not (names or self.settings.people):
+                notes.append("it checks only the streams that are indexed with --people")
+        elif watch.kind == "person":
+            active, notes = False, [_person_gone_message(watch)]
         return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)
 
     def _status_on(self, watch: Watch, name: str) -> tuple[bool, str | None]:
@@ -227,6 +251,8 @@ class WatchService:
             return bool(plan.hear or plan.read), f"{name} is indexed without {off}"
         if plan and watch.kind == "entity" and not plan.caption:
             return False, f"{name} is indexed without captions, so it has no entities"
+        if plan and watch.kind == "person" and not plan.people:
+            return False, f"{name} is indexed without people; `longtake recognise` turns them on"
         if watch.entity_id:
             try:
                 EntityResolver(self.index, window).find(watch.entity_id)
@@ -243,6 +269,10 @@ class WatchService:
 
 def _entity_gone_message(watch: Watch) -> str:
     return f"{watch.entity_id} was an entity of a stream that is removed, so this watch is over"
+
+
+def _person_gone_message(watch: Watch) -> str:
+    return f"{watch.text} is forgotten, or all footage of them is deleted, so this watch is over"
 
 
 def _new_watch(

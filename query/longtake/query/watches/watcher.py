@@ -31,7 +31,12 @@ from longtake.query.reading.windows import whole_window
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches.checks.check import WatchCheck
 from longtake.query.watches.checks.questions import SceneQuestioner
-from longtake.query.watches.checks.stream import ENTRIES_PER_PASS, WatchedStream, WatchMatch
+from longtake.query.watches.checks.stream import (
+    ENTRIES_PER_PASS,
+    Pending,
+    WatchedStream,
+    WatchMatch,
+)
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress
 from longtake.query.watches.storage.store import WatchCursor, WatchStore, record_miss
@@ -113,10 +118,6 @@ class WatchRunner:
         return self._is_mine(stream.id) and self._follower.advance(stream, lane)
 
 
-class _WordsPending(Exception):
-    """A scene's speech or text is not indexed yet. The check resumes when it is."""
-
-
 @dataclass(frozen=True)
 class JournalFollower:
     """Checks a stream's new journal entries against its watches, and stores their alerts."""
@@ -168,7 +169,7 @@ class JournalFollower:
         for position, entry in islice(footage.entries(track.position), ENTRIES_PER_PASS):
             try:
                 alerts = check.advance(position, entry)
-            except _WordsPending:
+            except Pending:
                 return False
             if watch.kind == "question" and isinstance(entry, ClipReduced) and entry.sound_only:
                 stream, span = footage.window.stream.id, (max(entry.start, since), entry.end)
@@ -220,7 +221,7 @@ def _ask(
             stages = (stage for stage in (HEAR, READ) if plan.recipe(stage.name))
             waiting = map(progress.done.waiting_for, stages)
             if any(ranges.within([(scene.start, scene.end)], spans) for spans in waiting):
-                raise _WordsPending
+                raise Pending
         try:
             return questioner.ask(scene, since)
         except BadReply as error:

@@ -104,10 +104,15 @@ def show_hits(result: SearchResult) -> None:
     if rows:
         show_table(("stream", "at", "scene", "matched", "quote or caption"), rows)
     else:
-        show("Nothing was found.")
+        show(" ".join(["Nothing was found.", *result.notes]))
+    if result.people:
+        whom = (f"{each.name} ({each.id})" if each.name else each.id for each in result.people)
+        show(f"Searched for {', '.join(whom)}.")
     if rows and all(hit.weak for hit in result.hits):
         show("Nothing matches well. These are only the nearest.")
-    if result.more:
+    if result.next:
+        show(f"There are more. For the next page, add --after {result.next}")
+    elif result.more:
         show("There are more. Narrow the search with --stream, --from or --until.")
     show_coverage(result.coverage)
 
@@ -122,6 +127,7 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
             show("These moments are the likeliest to show it:")
     for piece in answer.evidence:
         where = f"{piece.stream} {clock_range(piece.start, piece.end)}"
+        where += f", {piece.speaker}" if piece.speaker else ""
         show(f"  {where}, at {clock(piece.time)}: {piece.note}")
         if piece.quote and piece.quote not in piece.note:
             show(f'    "{piece.quote}"')

@@ -66,6 +66,8 @@ class AskContext:
     trace: list[Step] = field(default_factory=list)
     failures: list[LongtakeError] = field(default_factory=list)
     limited: bool = False
+    uses_voices: bool = False
+    """The answer rests on who is speaking, so its coverage must include voices."""
     _read: dict[str, list[ranges.Range]] = field(default_factory=lambda: defaultdict(list))
     _seen: dict[str, list[ranges.Range]] = field(default_factory=lambda: defaultdict(list))
 

@@ -8,6 +8,7 @@ from longtake.core.text.times import clock_range
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Evidence
 from longtake.query.schemas.base import Signal
+from longtake.query.schemas.people import PersonRef
 
 _LEAD_IN_SECONDS = 2
 
@@ -86,6 +87,7 @@ class FootageLine(Segment):
     """The same as `quote`, but with a block's line breaks."""
     is_aside: bool = False
     """It scrolls or sits in a corner, so it need not be about what is said meanwhile."""
+    speaker: PersonRef | None = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ class Finding:
     """The footage that the vision model asked to see next."""
     is_sighting: bool = False
     """The segment's `time` is when what was observed is first seen in it."""
+    speaker: str | None = None
+    """The name or id of the one person who says the segment's quote."""
 
     def as_evidence(self) -> Evidence:
         segment = self.segment
@@ -115,6 +119,7 @@ class Finding:
             time=segment.time,
             play_from=lead_in if segment.play_from is None else segment.play_from,
             quote=segment.quote,
+            speaker=self.speaker,
             wall_clock=segment.window.wall_clock(segment.time),
             note=self.observation,
         )

@@ -1,30 +1,29 @@
 """Reads the index and the archive for one question, within its streams, range and `--without`."""
 
+import copy
 import math
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from longtake.core import ranges
-from longtake.core.index import Embedding, Index, Item, Kind
-from longtake.core.media.boxes import is_in_corner
+from longtake.core.index import Embedding, Index, Kind
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
-from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.schema.scans import MAX_SCENE_SECONDS
 from longtake.core.storage.transcript import all_items, read_transcripts
 from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.core.vectors import Vector
 from longtake.query.ask.context.findings import FootageLine, Segment
+from longtake.query.ask.context.lines import footage_line, lines_of_item, speech_lines
 from longtake.query.ask.context.screen_text import (
-    MAX_TEXT_CHARACTERS,
     TextListing,
     one_line,
     showings,
@@ -32,6 +31,7 @@ from longtake.query.ask.context.screen_text import (
 from longtake.query.entities.name_matching import find_names
 from longtake.query.outline.outliner import read_outline
 from longtake.query.outline.records import OutlineChapter
+from longtake.query.people.finding import PeopleFinder
 from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.windows import Window
 from longtake.query.scenes.identities import EntityResolver
@@ -39,13 +39,14 @@ from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.ask import Part
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.entities import EntityRef
+from longtake.query.schemas.people import PersonRef
 from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import SceneInfo
-from longtake.query.search.candidates import play_from
-from longtake.query.search.passages import overlaps
+from longtake.query.search.people_filter import PeopleFilter
 from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
 from longtake.query.search.signals import VISUAL_SCALE, range_filters, shortlist
+from longtake.query.transcript.lines import spoken_lines
 
 # Speech this close to a segment counts as part of it, since people talk across cuts.
 SPEECH_MARGIN_SECONDS = 5
@@ -80,6 +81,7 @@ class AskFootage:
         self._index = index
         self._models = models
         self._without = without
+        self._only: PeopleFilter | None = None
         self._by_name = {window.stream.name: window for window in self.windows}
         self._signals: list[Signal] = [name for name in get_args(Signal) if name not in without]
         self._searcher = Searcher(index, models, [window.settled() for window in self.windows])
@@ -240,7 +242,7 @@ class AskFootage:
         if "text" in self._without or start >= end:
             return []
         items = all_items(self._index, window.between(start, end).where("text"))
-        return showings(filter(None, (_line(window, item) for item in items)))
+        return showings(filter(None, (footage_line(window, item) for item in items)))
 
     def words(self, segment: Segment) -> tuple[str, list[str]]:
         """Return the speech in and around a segment, and its blocks of on-screen text."""
@@ -272,8 +274,24 @@ class AskFootage:
         start, end = window.trim(start, end)
         if signal in self._without or start >= end:
             return []
-        items = self._index.ordered(window.between(start, end).where(_KINDS[signal]), limit)
-        return list(filter(None, (_line(window, item) for item in items)))
+        part = window.between(start, end)
+        if signal == "speech":
+            speaker = self._only.speaker if self._only else None
+            said = spoken_lines(self._index, part, speaker.id if speaker else None)
+            return speech_lines(window, islice(said, limit))
+        items = self._index.ordered(part.where("text"), limit)
+        return list(filter(None, (footage_line(window, item) for item in items)))
+
+    @property
+    def has_speakers(self) -> bool:
+        return "speech" not in self._without and any(w.progress.done.voices for w in self.windows)
+
+    def spoken_by(self, speaker: PersonRef) -> "AskFootage":
+        """Return a copy whose only lines are one speaker's. It has no text on screen."""
+        theirs, finder = copy.copy(self), PeopleFinder(self.windows)
+        theirs._without = {*self._without, "text"}
+        theirs._only = PeopleFilter(self._index, self._models, finder, None, speaker)
+        return theirs
 
     @property
     def has_words(self) -> bool:
@@ -292,9 +310,13 @@ class AskFootage:
             return []
         text = self._models.text
         meaning = Embedding(text.name, text.embed(question))
-        found = shortlist(self._index, [*windows.values()], _KINDS[signal], meaning, words, count)
-        lines = ((_line(windows[item.stream], item), cosine) for item, cosine in found)
-        return [(line, cosine) for line, cosine in lines if line]
+        finder = self._only or self._index
+        found = shortlist(finder, [*windows.values()], _KINDS[signal], meaning, words, count)
+        return [
+            (line, cosine)
+            for item, cosine in found
+            for line in lines_of_item(windows[item.stream], item)
+        ]
 
     def chapters(self, window: Window) -> list[OutlineChapter]:
         programmes = read_outline(self._index, self._models, window)
@@ -339,24 +361,3 @@ def _adds_to(caption: str | None, entity: EntityRef) -> bool:
     if caption is None or entity.kind != "character" or entity.name in _GENERIC_NAMES:
         return False
     return not _is_in(entity.name, folded_words(caption))
-
-
-def _line(window: Window, item: Item) -> FootageLine | None:
-    """Turn a sentence or a block of text into a line, less any words outside the window."""
-    span = window.trim(0, math.inf)
-    start, end = window.trim(item.start, item.end)
-    if item.kind == "text":
-        shown = TextItem.model_validate(item.body)
-        quote, time = one_line([shown.text]), shown.time
-        text, is_aside = shown.text[:MAX_TEXT_CHARACTERS], shown.moving or is_in_corner(shown.box)
-    else:
-        words = SpeechItem.model_validate(item.body).words
-        quote = "".join(word.text for word in words if overlaps(word.start, word.end, span)).strip()
-        text, is_aside, time = quote, False, round((start + end) / 2, 3)
-    play = max(play_from(start), window.progress.expired.everything.time)
-    place = window, start, end, min(max(time, start), end)
-    signal: Signal = "text" if item.kind == "text" else "speech"
-    line = FootageLine(
-        *place, quote=quote, play_from=play, signal=signal, text=text, is_aside=is_aside
-    )
-    return line if quote and start <= end else None

@@ -4,6 +4,7 @@ One calibrated confidence decides between their answers, and whether to give eit
 """
 
 from dataclasses import replace
+from functools import partial
 
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
@@ -13,6 +14,7 @@ from longtake.query.ask.local.words.answering import answer_from_words
 from longtake.query.ask.local.words.overview import describe_footage
 from longtake.query.ask.local.words.quoting import quote_all_speech, quote_named_time
 from longtake.query.ask.local.words.reading import is_latin
+from longtake.query.ask.local.words.speakers import answer_by_speaker
 from longtake.query.ask.wording.asked import as_direct, asks_for_all_speech, is_english
 from longtake.query.ask.wording.question import parse_wording
 from longtake.query.ask.wording.visual import sought_by
@@ -26,6 +28,13 @@ def answer_with_small_models(context: AskContext, strategy: Strategy) -> Conclus
     _reword(context, as_direct(context.question))
     if strategy == "uniform":
         return _from_pictures(context, strategy)
+    usual = partial(_from_words_or_pictures, context, strategy)
+    if context.footage.has_speakers:
+        return answer_by_speaker(context, _in_english(context), usual)
+    return usual()
+
+
+def _from_words_or_pictures(context: AskContext, strategy: Strategy) -> Conclusion:
     if extracted := quote_named_time(context) or describe_footage(context):
         return extracted
     if not context.options and asks_for_all_speech(context.question):

@@ -1,7 +1,7 @@
 """Checks one watch against a stream's journal, entry by entry. `watch test` uses it too."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -13,18 +13,20 @@ from longtake.core.schema.journal import (
     ClipReduced,
     Ended,
     Entry,
+    FacesFound,
     LineCorrected,
     NamesDecided,
     SceneCaptioned,
     SpeechRecognized,
     TextRecognized,
+    VoicesFound,
 )
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.scans import Scene
 from longtake.query.schemas.watches import Alert
 from longtake.query.search.candidates import play_from
 from longtake.query.search.range_edges import INSTANT
-from longtake.query.watches.checks import entities, events, phrases, pictures
+from longtake.query.watches.checks import entities, events, people, phrases, pictures
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Basis, Watch, WatchProgress
 
@@ -33,7 +35,7 @@ _HOLES_REMEMBERED = 64
 # A word at the edge of a window of speech may be in the window on either side.
 MARGIN_SECONDS = 5
 
-_Span = SpeechRecognized | TextRecognized | ClipReduced | Scene
+_Span = SpeechRecognized | TextRecognized | ClipReduced | Scene | FacesFound | VoicesFound
 
 
 @dataclass(frozen=True)
@@ -55,23 +57,30 @@ class WatchCheck:
 
     def advance(self, position: int, entry: Entry) -> list[Alert]:
         """Check a journal entry, and return its alerts. An error leaves `track` unchanged."""
-        basis, spans, matches = self._examine(entry) or (None, [], [])
-        expired = self.footage.window.progress.expired.everything.time
-        inside = (self._trimmed(match) for match in matches if match.start < self.until)
-        begun = [match for match in inside if events.record_match(self.track, match)]
+        basis, spans, matches = self._examine(position, entry) or (None, [], [])
+        alerts = list(self.alerts_for(matches))
         if basis:
             checked = ranges.union([*self.track.checked[basis], *((s.start, s.end) for s in spans)])
             if len(checked) > _HOLES_REMEMBERED:
                 checked = ranges.add(checked, 0, checked[-_HOLES_REMEMBERED][1])
             self.track.checked[basis] = checked
         self.track.position = position + 1
-        return [self._alert(match) for match in begun if expired <= match.time]
+        return alerts
+
+    def alerts_for(self, matches: Iterable[WatchMatch]) -> Iterator[Alert]:
+        """Record matches in `track`, and yield an alert for each that starts an event."""
+        expired = self.footage.window.progress.expired.everything.time
+        inside = (self._trimmed(match) for match in matches if match.start < self.until)
+        begun = [match for match in inside if events.record_match(self.track, match)]
+        return (self._alert(match) for match in begun if expired <= match.time)
 
     def _trimmed(self, match: WatchMatch) -> WatchMatch:
         time = min(match.time, max(match.start, self.until - INSTANT))
         return replace(match, time=time, end=min(match.end, self.footage.window.known_by))
 
-    def _examine(self, entry: Entry) -> tuple[Basis, Sequence[_Span], list[WatchMatch]] | None:
+    def _examine(
+        self, position: int, entry: Entry
+    ) -> tuple[Basis, Sequence[_Span], list[WatchMatch]] | None:
         """Return an entry's kind of footage, its ranges and its matches, or None to skip it."""
         watch, footage, since = self.watch, self.footage, self.since
         text = watch.text or ""
@@ -92,6 +101,10 @@ class WatchCheck:
             case "entity", NamesDecided(entities=[_, *_]) as judged:
                 scenes = entities.newly_named(footage, judged, self.track.checked["captioned"])
                 return "captioned", [], list(entities.in_scenes(text, footage, scenes, since))
+            case "person", _:
+                found = people.after_entry(text, footage.window, self.track, since, position, entry)
+                spans = [entry] if isinstance(entry, FacesFound | VoicesFound) else []
+                return "voices" if isinstance(entry, VoicesFound) else "faces", spans, found
             case "question", ClipReduced(scenes=closed) | Ended(scenes=closed):
                 scenes = [scene for scene in closed if self._is_due("in_scenes", scene)]
                 known = (scene for scene in scenes if scene.end <= footage.window.known_by)

@@ -35,6 +35,11 @@ def record_match(track: WatchProgress, match: WatchMatch) -> bool:
     return match.is_sure and not goes_on
 
 
+def remembered_since(track: WatchProgress) -> float:
+    """Return the time from which a match that is found again is known to have had its alert."""
+    return track.events[0][0] if len(track.events) >= _EVENTS_REMEMBERED else 0
+
+
 def is_same_text(one: str, other: str) -> bool:
     return fuzz.ratio(_letters(one), _letters(other)) >= _SAME_TEXT
 

@@ -23,6 +23,10 @@ R = TypeVar("R", bound=Record)
 ENTRIES_PER_PASS = 64
 
 
+class Pending(Exception):
+    """What a check needs is not indexed or linked yet. The check resumes when it is."""
+
+
 class WatchedStream:
     """Reads a stream's journal entries and stage results, with a cache that its watches share."""
 

@@ -17,7 +17,7 @@ ENTITY_ID = re.compile(r"e\d+(\.\d+)?", re.IGNORECASE)
 WatchLane = Literal["fast", "question"]
 """Which thread pool runs a watch. Question watches call a model, so they have their own."""
 
-Basis = Literal["searchable", "in_scenes", "heard", "read", "captioned"]
+Basis = Literal["searchable", "in_scenes", "heard", "read", "captioned", "faces", "voices"]
 """The name of the coverage list that footage must be in before a watch can check it."""
 
 BASES: dict[WatchKind, tuple[Basis, ...]] = {
@@ -26,6 +26,7 @@ BASES: dict[WatchKind, tuple[Basis, ...]] = {
     "image": ("searchable",),
     "entity": ("captioned",),
     "question": ("in_scenes",),
+    "person": ("faces", "voices"),
 }
 
 
@@ -59,6 +60,7 @@ class Watch(Record):
     name: str
     kind: WatchKind
     text: str | None
+    """For a person, an id."""
     image: Blob | None
     streams: list[str]
     created: datetime

@@ -19,12 +19,16 @@ from longtake.query.schemas.watches import (
     WatchTest,
 )
 
-_KINDS = "--phrase, --description, --image, --entity or --question"
+_KINDS = "--phrase, --description, --image, --entity, --person or --question"
 
 Phrase = Annotated[str | None, typer.Option(metavar="TEXT", help="Words that are said or written.")]
 Description = Annotated[str | None, typer.Option(metavar="TEXT", help="Something that is shown.")]
 Image = Annotated[Path | None, typer.Option(metavar="FILE", help="Pictures like this one.")]
 Entity = Annotated[str | None, typer.Option(metavar="NAME", help="A character or an object.")]
+Person = Annotated[
+    str | None,
+    typer.Option("--person", metavar="PERSON", help="Someone who appears or speaks: id or name."),
+]
 Question = Annotated[str | None, typer.Option(metavar="TEXT", help="A yes-or-no question.")]
 AnyWatch = Annotated[str | None, typer.Argument(metavar="WATCH", help="Its id or name.")]
 Count = Annotated[int, typer.Option("-k", metavar="N", help="How many alerts.")]
@@ -46,6 +50,7 @@ def add(
     description: Description = None,
     image: Image = None,
     entity: Entity = None,
+    person: Person = None,
     question: Question = None,
     name: Annotated[str | None, typer.Option(help="Default: its text.")] = None,
     streams: StreamNames = None,
@@ -53,7 +58,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Check the footage that is recorded from now on."""
-    kind, text = _chosen_kind(phrase, description, image, entity, question)
+    kind, text = _chosen_kind(phrase, description, image, entity, person, question)
     if kind is None:
         raise InputError(f"say what to watch for, with {_KINDS}")
     with open_library(context) as library, ProgressBars():
@@ -85,6 +90,7 @@ def dry_run(
     description: Description = None,
     image: Image = None,
     entity: Entity = None,
+    person: Person = None,
     question: Question = None,
     streams: StreamNames = None,
     since: Since = None,
@@ -94,7 +100,7 @@ def dry_run(
     as_json: AsJson = False,
 ) -> None:
     """Show what a watch would have caught in past footage. Nothing is sent."""
-    kind, text = _chosen_kind(phrase, description, image, entity, question)
+    kind, text = _chosen_kind(phrase, description, image, entity, person, question)
     if (kind is None) == (watch is None):
         raise InputError(f"name a watch to test, or else give one of {_KINDS}")
     with open_library(context) as library, ProgressBars():
@@ -160,10 +166,17 @@ def _chosen_kind(
     description: str | None,
     image: Path | None,
     entity: str | None,
+    person: str | None,
     question: str | None,
 ) -> tuple[WatchKind | None, str | None]:
     """Return the one kind of watch that the flags give, and its text."""
-    texts = {"phrase": phrase, "description": description, "entity": entity, "question": question}
+    texts = {
+        "phrase": phrase,
+        "description": description,
+        "entity": entity,
+        "person": person,
+        "question": question,
+    }
     given = [(cast("WatchKind", kind), text) for kind, text in texts.items() if text is not None]
     if len(given) + (image is not None) > 1:
         raise InputError(f"a watch is for one thing; give only one of {_KINDS}")

@@ -36,6 +36,7 @@ class WatchRole(Role):
             worker.archive, worker.clips, worker.index, worker.models, self._store, context.owns
         )
         self._people = PeopleLookout(context)
+        self._people.runner.listeners.append(self._watcher.wake)
         self._woken: set[str] = set()
         self._round: deque[Stream] = deque()
         self._assignments = self._resumed = 0

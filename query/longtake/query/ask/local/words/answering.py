@@ -26,12 +26,15 @@ _NOW_SECONDS, _MAX_STREAMS_NOW = 45, 8
 
 def answer_from_words(context: AskContext, english: str) -> Conclusion:
     """Return the best answer with its confidence, which may be too low for it to be given."""
+    return answer_as_asked(context, parse_asked(context.question, english))
+
+
+def answer_as_asked(context: AskContext, asked: Asked) -> Conclusion:
     named = _latest(context) if context.wording.about_now else named_spans(context)
     for signal in ("speech", "text"):
         mark_words_read(context, signal, named or all_footage(context))
     if not context.footage.has_words:
         return Conclusion()
-    asked = parse_asked(context.question, english)
     passages = _worth_reading(find_passages(context, asked.query, asked.keywords, named))
     detail = f"the passages that match: {format_segments(p.segment for p in passages)}"
     context.note_substitute(_STEP, detail)

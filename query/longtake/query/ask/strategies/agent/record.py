@@ -55,7 +55,7 @@ class RowRecord:
             quote=row.text if is_quote else None,
             play_from=play if row.kind == "speech" else None,
         )
-        return Finding(segment, _NOTES.get(row.kind) or _as_note(row))
+        return Finding(segment, _NOTES.get(row.kind) or _as_note(row), speaker=row.speaker)
 
 
 def _as_note(row: ToolRow) -> str:

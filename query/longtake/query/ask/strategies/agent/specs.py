@@ -7,7 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from longtake.core.models.protocols import ToolSpec
 from longtake.query.ask.context.context import AskContext
-from longtake.query.schemas.tools import TOOL_ARGUMENTS
+from longtake.query.people.finding import with_people
+from longtake.query.schemas.tools import PEOPLE_ARGUMENTS, TOOL_ARGUMENTS
 
 ANSWER = "answer"
 VIEWING_TOOLS = ("skim", "look")
@@ -36,6 +37,7 @@ def tool_specs(context: AskContext) -> list[ToolSpec]:
     """Return the tools that can serve this question, with only the arguments that it needs."""
     unused = {"stream"} if len(context.footage.windows) == 1 else set()
     unused |= set() if context.options else {"choice"}
+    unused |= set() if with_people(context.footage.windows) else set(PEOPLE_ARGUMENTS)
     return [_spec(name, arguments, unused) for name, arguments in _offered(context)]
 
 
@@ -69,4 +71,5 @@ def _plain(field: dict[str, Any]) -> dict[str, Any]:
     first = field["anyOf"][0] if "anyOf" in field else field
     if "anyOf" in first:
         return {"type": "string"}  # A time, whose forms the rows show.
+    first = field | first
     return {key: first[key] for key in ("type", "enum", "items", "description") if key in first}

@@ -1,4 +1,4 @@
-// The form fields that choose a stream and a time range, and how their values are kept in the URL.
+// The form fields that choose a stream, a person and a time range, and how their values are kept in the URL.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
@@ -15,6 +15,33 @@ export function streamChoice(chosen, signal) {
     },
     (error) => signal.aborted || toast(failure(error)),
   );
+  return choice;
+}
+
+const PEOPLE_OFFERED = 200;
+
+/** Resolves to the people who are seen and heard most, for `personChoice`. */
+export const peopleToChoose = (signal) =>
+  get("v1/people", { k: PEOPLE_OFFERED, appearances: 0 }, signal).then(
+    ({ people }) => people,
+    (error) => (signal.aborted || toast(failure(error))) && [],
+  );
+
+/** Makes a choice of a person, which stays hidden while there is nobody to choose. */
+export function personChoice(name, label, chosen, people, fits) {
+  const choice = select(
+    { name, "aria-label": label, hidden: !chosen },
+    [["", `${label}: anyone`], ...(chosen ? [[chosen, chosen]] : [])],
+    chosen,
+  );
+  people.then((all) => {
+    const offered = all.filter(fits).sort((a, b) => !a.name - !b.name);
+    for (const person of offered) {
+      const option = person.id === chosen ? choice.options[1] : choice.appendChild(h("option", { value: person.id }));
+      option.textContent = `${label}: ${person.name ?? person.id}`;
+    }
+    choice.hidden = choice.options.length < 2;
+  });
   return choice;
 }
 

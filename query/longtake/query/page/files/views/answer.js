@@ -110,7 +110,8 @@ function spent({ calls, frames, input_tokens, output_tokens, calls_without_token
 function evidenceCard(item) {
   const words = item.quote ?? item.note;
   const where = h("span.row.apart", h("span.name", item.stream), h("span.muted.mono", span(item.start, item.end)));
-  return momentCard(item, words, where, h(item.quote ? "span.words.quote" : "span.words", words));
+  const speaker = item.speaker && h("b.name", item.speaker);
+  return momentCard(item, words, where, speaker, h(item.quote ? "span.words.quote" : "span.words", words));
 }
 
 function traceLine({ step, failed, substituted, detail }) {

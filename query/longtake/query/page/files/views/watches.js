@@ -13,6 +13,7 @@ const KINDS = {
   description: ["Description", "What the picture shows.", "a crowd in a street"],
   image: ["Image", "Pictures like this one."],
   entity: ["Entity", "A character or object, by its name.", "Ada Okafor"],
+  person: ["Person", "Someone who appears or speaks, by their name or id.", "Ada Okafor"],
   question: ["Question", "One that a frame answers with yes or no.", "Is the door open?"],
 };
 const PAGE = 24;
@@ -59,18 +60,21 @@ export function watchesView({ query, signal }) {
 function row(watch, isChosen, test, changed) {
   const [idle, notes] = [h("span.badge.waiting", "inactive"), h("p.problem")];
   const title = h("a.name", { href: link("watches", { watch: watch.id }) }, watch.name);
+  const text = h("p");
   const testButton = button("Test", () => test(watch));
   const element = h(
     "li.card.pad.watch",
     { "aria-current": isChosen && "true" },
     h(".row.apart", title, h(".row", idle, h("span.chip", KINDS[watch.kind][0]))),
-    watch.text !== watch.name && h("p", watch.text),
+    text,
     h("p.muted", watch.streams.join(", ") || "All streams", watch.webhook && ` → ${watch.webhook}`),
     notes,
     h(".row", testButton, session.canEdit && removeButton(watch.name, "It raises no more alerts.", watchPath(watch.id), changed)),
   );
   element.update = (latest) => {
     idle.hidden = latest.active;
+    // A person's name may change.
+    Object.assign(text, { textContent: latest.text, hidden: !latest.text || latest.text === watch.name });
     redraw(notes, latest.notes, () => latest.notes.map((note) => h("span.remark", sentence(note))));
   };
   return element;

@@ -1,0 +1,71 @@
+"""Recognises English questions about what someone says, and about who says something."""
+
+from dataclasses import dataclass
+
+from longtake.query.ask.wording import regex
+
+_VERB = (
+    r"(?:says?|said|saying|thinks?|mention(?:s|ed)?|claim(?:s|ed)?|explain(?:s|ed)?|tells?|told"
+    r"|(?:talk|speak)(?:s|ed|ing)? (?:about|of)|discuss(?:es|ed|ing)?|promise[sd]?|admits?"
+    r"|announce[sd]?|argue[sd]?|suggests?|recommends?|warn(?:s|ed)?)"
+)
+_SUBJECT = regex(
+    r"\b(?:do|does|did|has|have|had|is|was) "
+    r"(?P<who>(?:(?!(?:do|does|did|has|have|had|is|was) )\S+ ){1,6}?)"
+    rf"(?:ever |also |first |have to |been )?{_VERB}\b"
+)
+_ACCORDING = regex(r"^\W*according to (?P<first>[^,]+), ?|,? according to (?P<last>[^,?]+)")
+_ANYONE = regex(
+    r"^(?:they|s?he|it|we|you|i|people|(?:some|any)(?:one|body|thing)|being|what|this|that"
+    r"|the (?:sign|caption|title|headline|ticker|banner|label|slide|screen|text)s?)$"
+)
+_WHO = regex(
+    r"^\W*who(?: (?:is|was) it (?:that|who))? (?:said|says|claim(?:s|ed)(?= that)|mention(?:s|ed)"
+    r"|(?:(?:is|was) )?(?:talk|speak)(?:s|ed|ing) about|spoke about),?:?(?: that)? (?P<what>.+)"
+)
+_WHO_SPEAKS = regex(
+    r"^\W*who(?:.s| is| was)? (?:speak(?:s|ing)|talk(?:s|ing)|spoke)\b(?! about| to)"
+)
+_REPORTS = regex(
+    r"\b(?:says?|said|told|tells|claim(?:s|ed)|according to|wrote|writes|warn(?:s|ed)|quote)\b"
+)
+
+
+@dataclass(frozen=True)
+class SpeakerAsked:
+    who: str
+    question: str
+    """The question with a pronoun for the speaker, whose name is not in their own words."""
+
+
+def speaker_asked(question: str) -> SpeakerAsked | None:
+    """Parse "What did X say about Y?", "Did X mention Y?" or "According to X, ...?"."""
+    if found := _ACCORDING.search(question):
+        who = found["first"] or found["last"]
+        rest = question[: found.start()] + question[found.end() :]
+    elif found := _SUBJECT.search(question):
+        who, rest = (
+            found["who"],
+            f"{question[: found.start('who')]}she {question[found.end('who') :]}",
+        )
+    else:
+        return None
+    return None if _ANYONE.search(who.strip()) else SpeakerAsked(who.strip(), rest)
+
+
+def words_to_attribute(question: str) -> str | None:
+    """Return the words or the topic of "Who said ...?" or "Who talks about ...?"."""
+    return (
+        found["what"].strip(" ?.\"'\u201c\u201d") or None
+        if (found := _WHO.search(question))
+        else None
+    )
+
+
+def asks_who_speaks(question: str) -> bool:
+    return bool(_WHO_SPEAKS.search(question))
+
+
+def reports_speech(sentence: str) -> bool:
+    """Say whether a sentence may pass on someone else's words, as "The mayor said ..." does."""
+    return bool(_REPORTS.search(sentence))
