@@ -36,6 +36,15 @@ def test_a_poor_view_has_no_quality(picture, face, size):
     )
 
 
+def test_a_face_that_is_found_elsewhere_while_its_track_has_lost_it_joins_that_track():
+    model, pictures = FakeFaces("faces"), [PICTURE, PICTURE.rotate(0, translate=(-200, 0)), PICTURE]
+    samples = [Sample(CLIP, n, n, n + 1, each, False, False) for n, each in enumerate(pictures)]
+    tracks = track_faces(samples, model)
+    assert list(map(len, tracks)) == [2, 1]
+    [track] = identify(tracks, model, recording=None)
+    assert [view.sample.time for view in track] == [0, 1, 2]
+
+
 @pytest.mark.parametrize(
     ("shown", "expected"),
     [

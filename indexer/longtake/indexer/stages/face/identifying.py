@@ -1,7 +1,8 @@
 """Embeds the best views of a shot's tracks, and by those prints splits and joins the tracks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, combinations
+from functools import partial
+from itertools import chain, combinations, pairwise
 
 from longtake.core.media.boxes import shared_area
 from longtake.core.models.protocols import FaceModel
@@ -32,10 +33,12 @@ def identify(tracks: list[Track], model: FaceModel, recording: RecordingReader) 
     people: list[Track] = []
     for part in sorted(parts, key=lambda part: part[0].sample.time):
         earlier = (track for track in people if _may_follow(track, part, views))
-        scored = ((_likeness(track, part), track) for track in earlier)
-        likeness, track = max(scored, key=lambda pair: pair[0], default=(-1, part))
-        if likeness >= model.same_person:
-            track += part
+        same = [track for track in earlier if _likeness(track, part) >= model.same_person]
+        # A face that moves fast may be found elsewhere just while its track has lost it.
+        lapsed = (track for track in people if _is_in_lapse(track, part))
+        same += (track for track in lapsed if _likeness(track, part) >= model.close_call)
+        if track := max(same, key=partial(_likeness, part), default=None):
+            track[:] = sorted([*track, *part], key=lambda view: view.sample.time)
         else:
             people.append(part)
     return people
@@ -116,6 +119,12 @@ def _likeness(one: Track, other: Track) -> float:
     """Return the mean similarity of two tracks' prints, or -1 if either has none."""
     scores = [float(a @ b) for a in _vectors(one) for b in _vectors(other)]
     return sum(scores) / len(scores) if scores else -1
+
+
+def _is_in_lapse(track: Track, other: Track) -> bool:
+    """Say whether another track lies wholly between two views of a track."""
+    first, last = other[0].sample.time, other[-1].sample.time
+    return any(a.sample.time < first and last < b.sample.time for a, b in pairwise(track))
 
 
 def _may_follow(track: Track, later: Track, views: list[View]) -> bool:

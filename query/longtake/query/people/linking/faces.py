@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from longtake.core.media.boxes import shared_area
+from longtake.core.media import boxes
 from longtake.core.models.protocols import PrintModel
+from longtake.core.schema.base import Box
 from longtake.core.schema.sightings import FaceSighting
 from longtake.core.vectors import Vector
 from longtake.query.people.linking.evidence import KnownPerson, LinkContext, Seen, Verdict
@@ -66,7 +67,7 @@ def _continued(seen: Seen[FaceSighting], context: LinkContext[FaceSighting]) -> 
     )
 
     def fits(other: Seen[FaceSighting]) -> bool:
-        is_there = shared_area(sighting.box, other.sighting.box) > 0
+        is_there = _are_near(sighting.box, other.sighting.box)
         if not len(seen.prints):
             return is_there
         face = seen.prints.mean(axis=0)
@@ -79,6 +80,12 @@ def _continued(seen: Seen[FaceSighting], context: LinkContext[FaceSighting]) -> 
 
     fitting = list(filter(fits, ended))
     return fitting[0].person if len(fitting) == 1 else None
+
+
+def _are_near(one: Box, other: Box) -> bool:
+    """Say whether two faces are less than a face apart."""
+    is_beside = boxes.shared_width(one, other) > -boxes.width(one)
+    return is_beside and boxes.shared_height(one, other) > -boxes.height(one)
 
 
 def _match(
