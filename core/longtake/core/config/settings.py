@@ -311,7 +311,7 @@ class Settings(BaseModel):
     face_close_call: float | None = Field(default=None, gt=0, lt=1)
     """The lower similarity from which joining them is suggested."""
     voice_model: Annotated[str, AfterValidator(voices.checked_model)] = voices.RESEMBLYZER
-    """Makes voices' prints: `resemblyzer`, or a 3D-Speaker or WeSpeaker ONNX file, named alike."""
+    """Makes voices' prints: `resemblyzer`, or an ONNX file of 3D-Speaker or WeSpeaker."""
     voice_same_speaker: float | None = Field(default=None, gt=0, lt=1)
     """The least mean similarity of one speaker's short pieces. By default, the model's own."""
     voice_same_person: float | None = Field(default=None, gt=0, lt=1)

@@ -88,6 +88,22 @@ def download(name: str, *batches: Sequence[str]) -> Path:
     return Path(folder)
 
 
+def onnx_file(name: str) -> Path:
+    """Return a file on this machine, or the file on the hub that `owner/name/file` names."""
+    if (path := Path(name).expanduser()).is_file():
+        return path
+    if len(path.parts) < 3 or path.is_absolute() or name.startswith("."):
+        raise InputError(
+            f"there is no file {name}; name an ONNX file here, or one on the hub as owner/name/file"
+        )
+    repository, file = "/".join(path.parts[:2]), "/".join(path.parts[2:])
+    if folder := folder_with(repository, file):
+        return folder / path.name
+    if not (downloaded := download(repository, [file]) / file).is_file():
+        raise Unavailable(f"{repository} has no {file}; connect to the network, or choose another")
+    return downloaded
+
+
 def _is_complete(folder: Path) -> bool:
     config = folder / "config.json"
     if not config.exists():

@@ -3,15 +3,13 @@
 # mypy: warn-return-any=False
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from PIL.Image import Image
 
 from longtake.core.config.faces import DLIB, embedder_of, face_thresholds
 from longtake.core.config.settings import Settings
-from longtake.core.errors import InputError, Unavailable
 from longtake.core.models.local.adapters import LazyModel
-from longtake.core.models.local.model_files import download, folder_with
+from longtake.core.models.local.model_files import onnx_file
 from longtake.core.models.protocols import DetectedFace
 from longtake.core.schema.base import Box
 from longtake.core.vectors import Vector
@@ -51,19 +49,3 @@ class LocalFaceModel:
 def onnx_names(settings: Settings) -> list[str]:
     named = settings.face_detector, embedder_of(settings.face_embedder)[1]
     return [name for name in named if name.endswith(".onnx")]
-
-
-def onnx_file(name: str) -> Path:
-    """Return a file on this machine, or the file on the hub that `owner/name/file` names."""
-    if (path := Path(name).expanduser()).is_file():
-        return path
-    if len(path.parts) < 3 or path.is_absolute() or name.startswith("."):
-        raise InputError(
-            f"there is no file {name}; name an ONNX file here, or one on the hub as owner/name/file"
-        )
-    repository, file = "/".join(path.parts[:2]), "/".join(path.parts[2:])
-    if folder := folder_with(repository, file):
-        return folder / path.name
-    if not (downloaded := download(repository, [file]) / file).is_file():
-        raise Unavailable(f"{repository} has no {file}; connect to the network, or choose another")
-    return downloaded

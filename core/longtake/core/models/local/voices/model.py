@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from longtake.core.config.settings import Settings
 from longtake.core.config.voices import RESEMBLYZER
 from longtake.core.models.local.adapters import LazyModel
-from longtake.core.models.local.faces.model import onnx_file
+from longtake.core.models.local.model_files import onnx_file
 from longtake.core.models.local.voices.files import resemblyzer_file
 from longtake.core.ranges import Ranges
 from longtake.core.vectors import Vector
