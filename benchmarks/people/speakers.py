@@ -69,7 +69,7 @@ def _together(sets: Iterable[Ranges]) -> Ranges:
 def figures(scores: list[SpeakerScore]) -> Figures:
     seconds = sum(each.seconds for each in scores)
     right, nobody = sum(each.right for each in scores), sum(each.nobody for each in scores)
-    shares = {"right": right, "wrong": seconds - right - nobody, "nobody": nobody}
+    shares = {"right": right, "wrong": max(0, seconds - right - nobody), "nobody": nobody}
     return {f"% {name}, of {seconds:.0f} s": 100 * part / seconds for name, part in shares.items()}
 
 

@@ -9,7 +9,7 @@ from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.factory import choose_models
 from longtake.core.models.local.voices import spectra
 from longtake.indexer.stages.voice.diarising import diarise
-from tests.real.test_faces import field
+from tests.real.people.test_faces import field
 from tests.real.test_speech import BRIDGE, FENWICK, KEYS, music, speech
 
 pytestmark = pytest.mark.real_models
