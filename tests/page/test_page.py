@@ -213,7 +213,7 @@ def test_markup_stays_text_and_a_viewer_on_a_phone_asks_for_ranges(
     visit(page, "Entities")
     check(MARKUP)
     bounds = {each.path.split("/")[-1]: parse_qs(each.query) for each in asked}
-    for route in ("scenes", "summary", "playlist.m3u8", "entities"):
+    for route in ("transcript", "summary", "playlist.m3u8", "entities"):
         assert "since" in bounds[route]
 
 

@@ -131,6 +131,14 @@ def test_a_person_is_named_found_elsewhere_split_from_a_lookalike_and_exported(p
     expect(page.get_by_role("heading", name="Eve")).to_be_visible()
     expect(lines).to_contain_text([WHALE])
     expect(lines).to_have_count(1)
+    for label, chip in (("Search shots", "Face"), ("Search lines", "Voice")):
+        page.get_by_role("link", name=label).click()
+        expect(page.get_by_text("Searched for Eve")).to_be_visible()
+        expect(page.locator(".moment")).to_have_text([re.compile(f"tuesday.*{chip}")])
+        page.go_back()
+    page.get_by_role("link", name="Watch for them").click()
+    press(page, "Add")
+    expect(page.locator(".watch")).to_contain_text("Eve")
 
 
 def test_suggestions_are_heard_answered_and_undone(page, index, library):

@@ -25,10 +25,12 @@ async function* spokenRanges(person, scope, signal) {
 }
 
 async function* lines(person, scope, signal) {
-  const seen = new Set();
+  const [seen, withoutSpeech] = [new Set(), new Set()];
   for await (const { stream, since, until } of spokenRanges(person, scope, signal)) {
+    if (withoutSpeech.has(stream)) continue;
     const asked = { speaker: person.id, since: since.toFixed(3), until: until.toFixed(3) };
     for await (const page of pagesOf(`${streamPath(stream)}/transcript`, asked, signal, "page")) {
+      if (!page.lines.length && page.coverage.off.includes("speech")) withoutSpeech.add(stream);
       for (const line of page.lines) {
         // A line may reach into two ranges.
         const key = JSON.stringify([stream, line.start, line.text]);
