@@ -1,13 +1,16 @@
 """Users' edits: each does what it says, can be undone alone, and outlasts a new model."""
 
 import io
+from contextlib import closing
 
 import pytest
 from PIL import Image
 
 from longtake.core.errors import InputError, NeedsConfirmation, NotFound
 from longtake.core.storage.catalog import Catalog
-from longtake.query.people.photos import renew_photos
+from longtake.query.people import photos
+from longtake.query.people.runner import PeopleRunner
+from longtake.query.people.store.prints import StoredPhoto
 from longtake.query.schemas.people import ForgetRequest, PhotoRequest, RejectRequest
 from tests.query.people.world import face, voice
 from tests.support.people.footage import portrait
@@ -162,7 +165,7 @@ def test_a_photo_names_someone_who_is_seen_already_or_later_or_by_a_new_model(wo
 
     world.change_models()
     world.add("c", face(3, 0, 4))
-    renew_photos(world.db, world.models.faces)
+    photos.renew_photos(world.db, world.models.faces)
     assert world.at("c", 0).name == "Cy"
     with pytest.raises(InputError, match="named 'Cy'"):
         photo(world, "Di", portrait(3))
@@ -202,3 +205,31 @@ def test_bad_edits_are_refused_and_change_nothing(world):
     with pytest.raises(NeedsConfirmation, match="Ada Okafor"):
         world.service.forget(ForgetRequest(person=one))
     assert world.tables() == before
+
+
+def test_a_forgotten_name_goes_from_other_peoples_rows_too(world):
+    found = face(1, 0, 5), face(1, 10, 15), face(2, 20, 25)
+    world.strap("a", "Zenobia Quill", 11, 14)
+    world.add("a", *found)
+    wrong = {"stream": "a", "start": 10, "end": 15}
+    world.service.reject(RejectRequest(person="Zenobia", appearances=[wrong]))
+    world.service.undo(world.name(world.at("a", 20).id, "Zenobia Quill").edit)
+    world.name(world.at("a", 0).id, "Zenobia Quill")
+    world.forget("Zenobia")
+    assert "enobia" not in str(world.tables())
+    world.change_models()
+    world.add("a", *found)
+    assert [person.name for person in world.people()] == [None, None]
+
+
+def test_a_restart_finishes_the_last_streams_removal_and_erases_a_stray_photo(world, monkeypatch):
+    world.add("a", face(1, 0, 4))
+    photo(world, "Bea", portrait(2))
+    StoredPhoto(world.archive, "stray").put_picture(b"a face")
+    Catalog(world.archive).mark_removed(world.stream("a"))
+    monkeypatch.setattr(photos, "ABANDONED_SECONDS", -1)
+    with closing(PeopleRunner(world.archive, world.index, world.models)) as runner:
+        runner.resume()
+    assert [person.name for person in world.people()] == ["Bea"]
+    assert len(StoredPhoto.keys(world.archive)) == 1
+    assert world.service.picture("Bea")

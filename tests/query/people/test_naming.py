@@ -92,11 +92,16 @@ def test_a_strap_names_only_the_one_prominent_face(world, found, names):
     assert [person.name for person in world.people()] == names
 
 
-def test_a_live_strap_names_once_it_has_gone(world):
+@pytest.mark.parametrize("ends", [False, True])
+def test_a_live_strap_names_once_it_has_gone_or_the_stream_ends(world, ends):
     world.strap("a", ADA, 25, 29)
     world.add("a", face(1, 20, 30), finished=False)
     assert world.at("a", 20).name is None
-    world.add("a", window=1, finished=False)
+    if ends:
+        world.journal("a", finished=True)
+        world.follow()
+    else:
+        world.add("a", window=1, finished=False)
     assert world.at("a", 20).name == ADA
 
 

@@ -11,6 +11,7 @@ from longtake.core.errors import InputError, NotFound
 from longtake.core.models.protocols import Models
 from longtake.core.schema.entity_names import is_same_name
 from longtake.core.schema.sightings import FaceSighting
+from longtake.core.text.folding import folded_words
 from longtake.core.vectors import Vector
 from longtake.query.people.linking.linker import Linker, model_for, recognise
 from longtake.query.people.reader import PeopleReader
@@ -20,7 +21,9 @@ from longtake.query.people.store.database import AMONG
 from longtake.query.people.store.graph import PeopleGraph
 from longtake.query.people.store.names import naming_edits
 from longtake.query.people.store.tables import (
+    ANY_NAME,
     PHOTOS,
+    ClaimRow,
     ClusterRow,
     DenialRow,
     EditRow,
@@ -156,7 +159,31 @@ class PeopleEditor:
         clusters = sightings.clusters_of(self._db, person.id)
         self._mark_forgotten(rows := self._db.rows(SightingRow, f"cluster {AMONG}", clusters))
         self._graph.delete(person)
+        if person.name:
+            self._erase_name(person.name)
         return sum(row.is_live for row in rows)
+
+    def _erase_name(self, name: str) -> None:
+        """Erase a name from the rows of people who do not bear it, as when it was a mistake."""
+        db, words = self._db, folded_words(name)
+
+        def is_stray(text: str | None, cluster: int) -> bool:
+            if folded_words(text or "") != words:
+                return False
+            return folded_words(self._graph.person(cluster).name or "") != words
+
+        for edit in db.rows(EditRow, "name NOT NULL"):
+            if is_stray(edit.name, edit.one):
+                db.put(edit._replace(names=False, name=None, answers=None))
+        for denial in db.rows(DenialRow, "name NOT NULL"):
+            if is_stray(denial.name, denial.one):
+                db.put(denial._replace(name=ANY_NAME))
+        for offer in db.rows(SuggestionRow, "name NOT NULL"):
+            if is_stray(offer.name, offer.one):
+                db.delete(SuggestionRow, "id = ?", offer.id)
+        for claim in db.rows(ClaimRow, "1"):
+            if is_stray(claim.name, claim.cluster):
+                db.delete(ClaimRow, "id = ?", claim.id)
 
     def _mark_forgotten(self, rows: Sequence[SightingRow]) -> None:
         for row in rows:

@@ -27,7 +27,7 @@ from longtake.core.storage.prints import Prints, PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.query.people import removal
 from longtake.query.people.linking.linker import Linker, model_for
-from longtake.query.people.naming.judge import judge
+from longtake.query.people.naming.judge import LAPSE_SECONDS, judge
 from longtake.query.people.store.database import PeopleDatabase
 from longtake.query.people.store.tables import StreamRow
 from longtake.query.schemas.people import By
@@ -50,12 +50,16 @@ def seconds_done(progress: Progress) -> float:
 
 def is_behind(db: PeopleDatabase, stream: Stream, progress: Progress) -> bool:
     """Say whether a stream's index has faces, voices or names that its people do not have yet."""
-    if not (has_people(progress) or db.is_open):
+    if not has_people(progress):
         return False
-    with db.reading():
+    # A list of streams asks this of each, and most have long been followed to their ends.
+    with db.reading(may_lag=True):
         row = removal.stream_row(db, stream.id)
+    if not row or row.position < progress.position or json.loads(row.unjudged):
+        with db.reading():
+            row = removal.stream_row(db, stream.id)
     if not row:
-        return has_people(progress)
+        return True
     if row.position >= progress.position:
         return progress.is_all_done and bool(json.loads(row.unjudged))
     if not progress.is_all_done:
@@ -191,7 +195,9 @@ class PeopleFollower:
     def _judge(self, row: StreamRow, progress: Progress, unjudged: Ranges) -> tuple[Ranges, bool]:
         """Judge the first range that is ready. Return what is left, and whether more is ready."""
         settled = _settled(progress)
-        if not (ready := ranges.within(unjudged, settled)):
+        # The newest seconds stay, since a strap in them may prove final when the stream ends.
+        held_from = settled[-1][1] - LAPSE_SECONDS if settled else 0
+        if not (ready := ranges.before(ranges.within(unjudged, settled), held_from)):
             return unjudged, False
         start, end = ready[0]
         span = start, min(end, start + _JUDGED_PER_STEP_SECONDS)
@@ -213,12 +219,8 @@ def _settled(progress: Progress) -> Ranges:
 
 def _changed_range(entry: Entry) -> Ranges:
     """Return where an entry may change people, their names or their ties."""
-    match entry:
-        case FacesFound() | VoicesFound() | journal.SpeechRecognized() | journal.TextRecognized():
-            return [(entry.start, entry.end)]
-        case journal.Ended() if entry.scenes:
-            return [(entry.scenes[-1].start, entry.scenes[-1].end)]
-    return []
+    found = FacesFound | VoicesFound | journal.SpeechRecognized | journal.TextRecognized
+    return [(entry.start, entry.end)] if isinstance(entry, found) else []
 
 
 def _kind_of(entry: FacesFound | VoicesFound) -> By:

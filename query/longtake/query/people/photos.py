@@ -1,5 +1,6 @@
 """Names a person from a photo, which then stands for their face as a sighting does."""
 
+import time
 from functools import partial
 from uuid import uuid4
 
@@ -22,6 +23,8 @@ _PHOTO_SIDE, _KEPT_SIDE = 1280, 512
 # Another face that has this share of the largest one's area makes a photo ambiguous.
 _RIVAL_AREA = 0.3
 _MARGIN = 0.5
+# Another process may still be making the edit of a younger photo.
+ABANDONED_SECONDS = 600
 
 
 def face_in_photo(model: FaceModel, content: bytes) -> tuple[Image, DetectedFace]:
@@ -61,6 +64,16 @@ def store_photo(
     stored.put_picture(portrait(picture, face.box))
     stored.put_print(model.name, vector)
     return sighting, vector
+
+
+def erase_abandoned_photos(db: PeopleDatabase) -> None:
+    """Erase the photos whose edits a crash or an outage kept from being made."""
+    stored = set(StoredPhoto.keys(db.archive))
+    with db.reading():
+        used = {row.face.id for row in db.rows(SightingRow, "stream = ?", PHOTOS)}
+    for photo in (StoredPhoto(db.archive, key) for key in stored - used):
+        if time.time() - (photo.stored_at() or 0) > ABANDONED_SECONDS:
+            photo.erase()
 
 
 def renew_photos(db: PeopleDatabase, model: FaceModel) -> None:

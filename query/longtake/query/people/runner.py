@@ -16,7 +16,7 @@ from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.people import removal
 from longtake.query.people.follower import PeopleFollower
-from longtake.query.people.photos import renew_photos
+from longtake.query.people.photos import erase_abandoned_photos, renew_photos
 from longtake.query.people.store.database import people_database
 from longtake.query.reading.lanes import LaneWorkers
 
@@ -60,9 +60,14 @@ class PeopleRunner:
         if self.is_started or self._db.is_used():
             self.start()
             self._is_tidy = False
-            for stream in Catalog(self._db.archive).streams():
-                if is_mine(stream.id):
-                    self.wake(stream)
+            streams = Catalog(self._db.archive).streams()
+            for stream in (mine := [stream for stream in streams if is_mine(stream.id)]):
+                self.wake(stream)
+            if not mine:
+                try:
+                    self._tidy()
+                except LongtakeError as error:  # The library still opens, and says so when asked.
+                    log.warning("people_not_refreshed", cause=str(error))
 
     def fault(self, stream: Stream) -> Retry | None:
         return self._lane.faults.get(stream.id)
@@ -72,14 +77,18 @@ class PeopleRunner:
         self._lane.wait_stopped(time.monotonic() + _STOP_SECONDS)
 
     def _advance(self, stream: Stream) -> bool:
+        self._tidy()
+        return self._follower.advance(stream)
+
+    def _tidy(self) -> None:
+        """Finish, once, what another process left: removals, erasures and a change of model."""
         if not self._is_tidy and self._db.is_used():
             removal.drop_missing_streams(self._db)
+            removal.erase_marked_prints(self._db)
+            self._db.compact()
+            erase_abandoned_photos(self._db)
             renew_photos(self._db, self._models.faces)
             self._is_tidy = True
-        more = self._follower.advance(stream)
-        for listener in self.listeners:
-            listener(stream)
-        return more
 
 
 def refresh_periodically(archive: Archive, stop: threading.Event) -> None:

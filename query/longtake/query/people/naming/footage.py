@@ -1,5 +1,6 @@
 """The faces and voices of a range of one stream, as naming and tying need them."""
 
+from bisect import bisect_left
 from functools import cached_property
 
 from longtake.core import ranges
@@ -30,6 +31,10 @@ class PeopleInRange:
     def voices(self) -> list[SightingRow]:
         return self._live("voice")
 
+    @cached_property
+    def _longest_face(self) -> float:
+        return max(row.end - row.start for row in self.faces)
+
     def person(self, row: SightingRow) -> int | None:
         return sightings.person_of(self.db, row.cluster)
 
@@ -44,7 +49,9 @@ class PeopleInRange:
 
     def beside(self, row: SightingRow) -> list[SightingRow]:
         """Return the other faces that are on screen with one."""
-        return [o for o in self.faces if o.start < row.end and row.start < o.end and o is not row]
+        edges = (row.start - self._longest_face, row.end)
+        first, last = (bisect_left(self.faces, at, key=lambda face: face.start) for at in edges)
+        return [o for o in self.faces[first:last] if row.start < o.end and o is not row]
 
     def speaker(self, start: float, end: float, share: float) -> SightingRow | None:
         """Return a sighting of the person who has this share of a range's speech, if one has."""

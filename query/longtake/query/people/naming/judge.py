@@ -20,9 +20,9 @@ from longtake.query.people.store.tables import ClaimRow, StreamRow
 # How much footage counts towards a tie, besides the range itself.
 _TIE_SECONDS = 600
 # A strap is final once it has been gone this long.
-_LAPSE_SECONDS = 3
+LAPSE_SECONDS = 3
 # A strap or an introduction that began this long before a range may be decided by it.
-_REACH_SECONDS = lookup.MAX_STRAP_SECONDS + _LAPSE_SECONDS
+_REACH_SECONDS = lookup.MAX_STRAP_SECONDS + LAPSE_SECONDS
 
 
 def judge(
@@ -37,7 +37,7 @@ def judge(
     tie_voices(seen, span)
     start, end = max(span[0] - _REACH_SECONDS, around[0], stream.horizon), span[1]
     straps = lookup.items_during(index, "text", stream.stream, start, end, lookup.STRAP_TAG)
-    final = (s for s in straps if ranges.covers(settled, s.start, s.end + _LAPSE_SECONDS))
+    final = (s for s in straps if ranges.covers(settled, s.start, s.end + LAPSE_SECONDS))
     claims = [claim_from_strap(seen, strap) for strap in final if strap.start >= start]
     graph = PeopleGraph(db)
     for line in all_items(index, Where("speech", [stream.stream], start, end)):

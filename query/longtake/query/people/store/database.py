@@ -54,23 +54,22 @@ class PeopleDatabase:
         self._is_used = self._is_used or self._log.exists()
         return self._is_used
 
-    @property
-    def is_open(self) -> bool:
-        return self._connection is not None
-
     def refresh(self) -> None:
         """Bring an open copy up to date, so that it keeps no print that has been erased."""
-        if self.is_open:
+        if self._connection:
             with self.reading():
                 return
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Bring the copy up to date, and keep it unchanged by other threads."""
+    def reading(self, *, may_lag: bool = False) -> Iterator[None]:
+        """Bring the copy up to date, and keep it unchanged by other threads.
+
+        With `may_lag`, an open copy is used as it is, which takes no request to the archive.
+        """
         with self._lock:
             self._depth += 1
             try:
-                if self._depth == 1:
+                if self._depth == 1 and not (may_lag and self._connection):
                     self._catch_up()
                 yield
             except sqlite3.DatabaseError as error:

@@ -75,7 +75,7 @@ class PeopleGraph:
             return True
         for named, rest in ((first, second), (second, first)):
             denied = names.denied_names(self.db, rest.id)
-            if named.name and any(is_same_name(named.name, name) for name in denied):
+            if named.name and any(is_same_name(named.name, name) for name in denied if name):
                 return True
         return bool(self._between(DenialRow, first.id, second.id))
 

@@ -7,7 +7,7 @@ from longtake.core.schema.entities import NameEvidence
 from longtake.core.schema.entity_names import agreed_name, is_same_name
 from longtake.query.people.store.database import AMONG, PeopleDatabase
 from longtake.query.people.store.sightings import clusters_of, meetings
-from longtake.query.people.store.tables import ClaimRow, EditRow
+from longtake.query.people.store.tables import ANY_NAME, ClaimRow, EditRow
 from longtake.query.schemas.people import NamedBy
 
 _CLAIMS_READ = 200
@@ -23,7 +23,8 @@ def name_of(
         return edits[-1].name, "user"
     where = f"cluster {AMONG} ORDER BY source DESC, stream, start LIMIT ?"
     claims = db.rows(ClaimRow, where, clusters_of(db, person), _CLAIMS_READ)
-    denied = denied_names(db, person) if claims else []
+    if ANY_NAME in (denied := denied_names(db, person) if claims else []):
+        return None, None
     claims = [c for c in claims if is_known(c) and not any(is_same_name(c.name, n) for n in denied)]
     best = [claim for claim in claims if claim.source == claims[0].source]
     evidence = [

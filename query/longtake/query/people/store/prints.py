@@ -23,6 +23,13 @@ class StoredPhoto:
         self._archive = archive
         self._prefix = f"{PREFIX}/photos/{key}"
 
+    @staticmethod
+    def keys(archive: Archive) -> list[str]:
+        return archive.folders(f"{PREFIX}/photos")
+
+    def stored_at(self) -> float | None:
+        return self._archive.modified_at(f"{self._prefix}/face.jpg")
+
     def picture(self) -> bytes | None:
         return self._archive.get(f"{self._prefix}/face.jpg")
 

@@ -14,6 +14,8 @@ from longtake.query.schemas.people import Action, By, NamedBy, Reason
 
 PHOTOS = 0
 """The stream number of the sightings that come from users' photos."""
+ANY_NAME = ""
+"""Stands in a denial for a name that was erased. Its cluster takes no name from the footage."""
 
 
 class StreamRow(NamedTuple):
