@@ -43,7 +43,7 @@ def made_up_prints(random: np.random.Generator, count: int) -> Vector:
 
 
 def _unit(vectors: Vector) -> Vector:
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
 
 
 @dataclass

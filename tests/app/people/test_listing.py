@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import pytest
 from PIL import Image
@@ -62,3 +63,17 @@ def test_a_person_is_found_across_files_named_and_shown(library, interview, sequ
     assert (status != 0, "--yes" in said, library.person(ada.id).name) == (True, True, "Ada Okafor")
     assert longtake("people", "forget", "Ada Okafor", "--yes")[0] == 0
     assert library.people(name="Ada").people == []
+
+
+def test_edits_pass_to_a_stream_that_replaces_another_and_go_when_it_is_removed(
+    library, interview, tmp_path
+):
+    light = {"captions": False, "ocr": False}
+    first = library.index(copy := shutil.copy(interview, tmp_path), people=True, **light)
+    library.name_person(library.people().people[0].id, "Ada Okafor")
+    before = library.people().people
+    (tmp_path / "interview.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nThe fox jumps.\n")
+    assert library.index(copy, people=True, **light).id != first.id
+    assert library.people().people == before
+    library.remove("interview")
+    assert (library.people().total, library.people_edits().edits) == (0, [])

@@ -147,6 +147,9 @@ def test_a_live_stream_is_switched_without_a_gap_and_a_stopped_one_stays_stopped
         assert (again.state, again.coverage.faces) == ("stopped", stopped.coverage.recorded)
         assert again.seconds == stopped.seconds
         assert len(prints(home)) == 1
+    with Library(home) as library:
+        (person,) = library.people().people
+        assert person.screen_seconds == pytest.approx(stopped.seconds, abs=0.5)
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,11 @@ class PeopleRunner:
         return self._lane.faults.get(stream.id)
 
     def close(self) -> None:
+        """Follow what has just been journalled, as at the end of a live stream, and stop."""
+        with self._lock:
+            if self.is_started:
+                self._lane.wait_idle(_STOP_SECONDS)
+            self.is_started = False
         self._lane.stop()
         self._lane.wait_stopped(time.monotonic() + _STOP_SECONDS)
 

@@ -53,7 +53,14 @@ class LaneWorkers:
         with self._changed:
             if self._eager or stream.id not in self._queue:
                 self._queue[stream.id] = (stream, 0)
-                self._changed.notify()
+                self._changed.notify_all()
+
+    def wait_idle(self, seconds: float) -> None:
+        """Wait up to this long for the streams that are woken, but not for those that fail."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: {*self._queue, *self._running} <= {*self.faults}, seconds
+            )
 
     def stop(self) -> None:
         with self._changed:
@@ -73,7 +80,7 @@ class LaneWorkers:
                 self._running.remove(stream.id)
                 if again_at is not None and not (self._eager and stream.id in self._queue):
                     self._queue[stream.id] = (stream, again_at)
-                self._changed.notify()
+                self._changed.notify_all()
 
     def _visit(self, stream: Stream) -> float | None:
         """Call `advance` on a stream. Return when to call again, or None to await a wake-up."""
