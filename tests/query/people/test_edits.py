@@ -80,7 +80,9 @@ def test_one_turn_of_a_voice_is_given_to_someone_else(world):
 
 
 def test_a_voice_is_split_from_a_face_and_stays_apart(world):
-    talking = face(1, 0, 9, talking=[(0, 9)]), voice(1, (0, 9))
+    talking = *(face(1, start, start + 3) for start in (0, 3, 6)), voice(1, (0, 9))
+    for name in "ab":
+        world.cuts(name, 3, 6)
     world.add("a", *talking)
     world.name(person := world.at("a", 0).id, "Ada")
     world.split("Ada", by="voice")

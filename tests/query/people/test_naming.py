@@ -13,59 +13,47 @@ def is_tied(world):
     return any(person.screen_seconds and person.speaking_seconds for person in world.people())
 
 
-@pytest.mark.parametrize(
-    ("found", "tied", "offered"),
-    [
-        pytest.param([face(1, 0, 6, talking=[(0, 6)]), voice(1, (0, 6))], True, False, id="mouth"),
-        pytest.param([*(face(1, *s) for s in SHOTS), voice(1, *SHOTS)], True, False, id="shots"),
-        pytest.param([face(1, 0, 9), voice(1, (0, 9))], False, True, id="one shot"),
-        pytest.param(
-            [face(1, n, n + 2) for n in (0, 3, 6)] + [voice(1, (0, 9))],
-            False,
-            True,
-            id="one shot, lost twice",
-        ),
-        pytest.param(
-            [*(face(1, *s, talking=[]) for s in SHOTS), voice(1, *SHOTS)],
-            False,
-            False,
-            id="listener",
-        ),
-        pytest.param(
-            [face(1, 0, 6, talking=[(0, 6)]), voice(1, (0, 28))], False, False, id="over a speech"
-        ),
-        pytest.param(
-            [*(face(n, *s) for n, s in enumerate(SHOTS)), voice(1, *SHOTS)],
-            False,
-            False,
-            id="voice-over",
-        ),
-        pytest.param(
-            [face(1, 0, 9), face(2, 0, 9, left=0.1), voice(1, (0, 9))], False, False, id="two-shot"
-        ),
-    ],
-)
-def test_a_voice_is_tied_only_to_a_face_that_it_is_plainly_with(world, found, tied, offered):
+def shots_of(person, **fields):
+    return [face(person, *shot, **fields) for shot in SHOTS]
+
+
+FOOTAGE = {
+    "three shots": ([*shots_of(1), voice(1, *SHOTS)], "tied"),
+    "one shot": ([face(1, 0, 9), voice(1, (0, 9))], "offered"),
+    "lost twice in one shot": (
+        [*(face(1, n, n + 2.8) for n in (0, 3, 6)), voice(1, (0, 9))],
+        "offered",
+    ),
+    "often unseen": ([*shots_of(1), voice(1, (0, 30))], "offered"),
+    "a voice-over": ([*(face(n, *s) for n, s in enumerate(SHOTS)), voice(1, *SHOTS)], "apart"),
+    "two-shots": ([*shots_of(1), *shots_of(2, left=0.1), voice(1, *SHOTS)], "apart"),
+    "a listener": ([face(1, 0, 30), *(voice(n, (10 * n, 10 * n + 9)) for n in range(3))], "apart"),
+}
+
+
+@pytest.mark.parametrize(("found", "outcome"), FOOTAGE.values(), ids=FOOTAGE)
+def test_a_voice_is_tied_only_to_a_face_that_it_is_plainly_with(world, found, outcome):
     world.cuts("a", 10, 20)
     world.add("a", *found)
-    assert (is_tied(world), [s.reason for s in world.suggestions()]) == (
-        tied,
-        ["together"] * offered,
-    )
+    assert is_tied(world) == (outcome == "tied")
+    assert [each.reason for each in world.suggestions()] == ["together"] * (outcome == "offered")
 
 
-def test_in_a_two_shot_each_voice_goes_to_the_mouth_that_moves(world):
-    left, right = face(1, 0, 20, left=0.1, talking=[(0, 8)]), face(2, 0, 20, talking=[(9, 20)])
-    world.add("a", left, right, voice(1, (0, 8)), voice(2, (9, 20)))
-    assert [(p.screen_seconds, p.speaking_seconds) for p in world.people()] == [(20, 11), (20, 8)]
-
-
-def test_a_tie_is_taken_back_when_the_voice_goes_on_over_other_pictures(world):
-    world.add("a", face(1, 24, 30, talking=[(24, 30)]), voice(1, (24, 30)), finished=False)
+def test_a_tie_is_taken_back_when_the_voice_goes_on_over_other_faces(world):
+    world.cuts("a", 10, 20)
+    world.add("a", *shots_of(1), voice(1, *SHOTS), finished=False)
     assert is_tied(world)
-    world.name(world.at("a", 24).id, ADA)
-    world.add("a", voice(1, (30, 59)), window=1)
-    assert (world.at("a", 24).name, world.at("a", 24, "voice").name) == (ADA, None)
+    world.name(world.at("a", 0).id, ADA)
+    world.add("a", face(2, 30, 44), face(3, 44, 59), voice(1, (30, 59)), window=1)
+    assert (world.at("a", 0).name, world.at("a", 0, "voice").name) == (ADA, None)
+
+
+def test_a_strap_does_not_name_a_portrait_that_the_presenter_speaks_over(world):
+    world.cuts("a", 10, 20)
+    world.add("a", *shots_of(1), voice(1, *SHOTS), finished=False)
+    world.strap("a", ADA, 31, 33)
+    world.add("a", face(2, 30, 33), voice(1, (30, 34)), window=1)
+    assert (is_tied(world), [person.name for person in world.people()]) == (True, [None, None])
 
 
 @pytest.mark.parametrize(
@@ -79,11 +67,6 @@ def test_a_tie_is_taken_back_when_the_voice_goes_on_over_other_pictures(world):
         pytest.param([face(1, 0, 4), face(2, 4, 8)], [None, None], id="over a cut"),
         pytest.param([face(1, 0, 9, size=0.05)], [None], id="far away"),
         pytest.param([voice(1, (0, 9))], [None], id="no face"),
-        pytest.param(
-            [face(1, 0, 7, talking=[]), face(2, 7, 29, talking=[(7, 29)]), voice(2, (2, 29))],
-            [None, None],
-            id="the presenter speaks over a portrait",
-        ),
     ],
 )
 def test_a_strap_names_only_the_one_prominent_face(world, found, names):

@@ -36,8 +36,6 @@ class FaceSighting(BaseSighting):
     """How well the face can be recognised at `time`, from 0 to 1."""
     continues: tuple[bool, bool] = (False, False)
     """Whether the track reaches the window's start, and its end, so that it may go on there."""
-    talking: Ranges | None = None
-    """When its mouth moves, or None if that was not measured."""
 
     def is_at(self, other: Self) -> bool:
         """Say whether two sightings are in one place, as when two models found the same face."""

@@ -1,6 +1,6 @@
 """Ties a voice to a face when they are plainly together, and never a voice-over to its pictures.
 
-The evidence is a mouth that moves with the voice, or else the same lone face in several shots.
+The evidence is that in several shots the face is alone with that voice, and seldom with another.
 """
 
 from bisect import bisect_right
@@ -18,7 +18,7 @@ from longtake.query.people.store.graph import PeopleGraph
 from longtake.query.people.store.sightings import clusters_of
 from longtake.query.people.store.tables import LinkRow, SightingRow
 
-_MIN_SECONDS, _MIN_SECONDS_WITHOUT_MOUTH, _MIN_SECONDS_IN_A_SHOT = 2.5, 8, 1
+_SECONDS_TO_SUGGEST, _SECONDS_TO_TIE, _SECONDS_IN_A_SHOT = 2.5, 8, 1
 _SHOTS = 3
 _NEARLY_ALL, _MOST, _HALF = 0.8, 0.65, 0.5
 
@@ -30,29 +30,24 @@ class Together:
     first: float
     seen: float = 0
     """The face is on screen while the voice is heard."""
-    active: float = 0
-    """It is then also the one face that talks, or, where mouths were not measured, the one face."""
-    talking: float = 0
-    """The part of `active` that rests on its mouth."""
     shots: dict[int, float] = field(default_factory=lambda: defaultdict(float))
+    """By shot, the part of that for which it is the one prominent face."""
+
+    @property
+    def alone(self) -> float:
+        return sum(self.shots.values())
 
 
-def verdict(pair: Together, heard: float, heard_with_a_face: float, face_active: float) -> Verdict:
-    """Judge a pair, given the voice's whole time, its time with any active face, and the face's."""
-    if pair.active < _MIN_SECONDS or pair.active < _HALF * max(pair.seen, face_active):
+def verdict(pair: Together, heard: float, voice_alone: float, face_alone: float) -> Verdict:
+    """Judge a pair by the voice's time, all and with any lone face, and the face's with speech."""
+    if pair.alone < _SECONDS_TO_SUGGEST or pair.alone < _HALF * max(pair.seen, face_alone):
         return "different"
-    is_repeated = sum(s >= _MIN_SECONDS_IN_A_SHOT for s in pair.shots.values()) >= _SHOTS
-    is_its_face = pair.active >= _MOST * heard_with_a_face
-    if pair.talking >= _HALF * pair.active:
-        is_sure = pair.active >= _MOST * face_active and is_its_face
-        is_sure &= is_repeated or pair.seen >= _NEARLY_ALL * heard
-    else:
-        is_sure = is_repeated and pair.active >= _MIN_SECONDS_WITHOUT_MOUTH
-        is_sure &= pair.active >= _NEARLY_ALL * max(heard_with_a_face, face_active)
-        is_sure &= pair.seen >= _MOST * heard
-    if is_sure:
+    is_repeated = sum(seconds >= _SECONDS_IN_A_SHOT for seconds in pair.shots.values()) >= _SHOTS
+    enough = max(_SECONDS_TO_TIE, _NEARLY_ALL * voice_alone, _NEARLY_ALL * face_alone)
+    if is_repeated and pair.alone >= enough and pair.seen >= _MOST * heard:
         return "same"
-    return "maybe" if pair.seen >= _HALF * heard or (is_repeated and is_its_face) else "different"
+    is_usual = is_repeated and pair.alone >= _MOST * voice_alone
+    return "maybe" if is_usual or pair.seen >= _HALF * heard else "different"
 
 
 def tie_voices(seen: PeopleInRange, changed: Range) -> None:
@@ -65,25 +60,23 @@ def tie_voices(seen: PeopleInRange, changed: Range) -> None:
     scenes = all_items(seen.index, Where("scene", [seen.stream.stream], *seen.span))
     cuts = [scene.start for scene in scenes if scene.body["cut"]]
     speech = ranges.union(turn for row in seen.voices for turn in row.ranges)
-    active = {row: _active(seen, row, speech) for row in seen.faces}
-    face_active: dict[int | None, float] = defaultdict(float)
+    alone = {row: ranges.within(seen.alone(row), speech) for row in seen.faces}
+    face_alone: dict[int | None, float] = defaultdict(float)
     people = {row: seen.person(row) for row in seen.faces}
-    for row, spans in active.items():
-        face_active[people[row]] += ranges.length(spans)
+    for row, spans in alone.items():
+        face_alone[people[row]] += ranges.length(spans)
     for voice in current:
         pairs: dict[int | None, Together] = {}
-        for row, spans in active.items():
+        for row, spans in alone.items():
             if both := ranges.within(row.ranges, turns[voice]):
                 pair = pairs.setdefault(people[row], Together(both[0][0]))
                 seconds = ranges.length(ranges.within(spans, both))
                 pair.seen += ranges.length(both)
-                pair.active += seconds
-                pair.talking += 0 if row.face.talking is None else seconds
                 pair.shots[bisect_right(cuts, (row.start + row.end) / 2)] += seconds
-        totals = ranges.length(turns[voice]), sum(pair.active for pair in pairs.values())
+        totals = ranges.length(turns[voice]), sum(pair.alone for pair in pairs.values())
         for face, pair in pairs.items():
             if face:
-                judged = verdict(pair, *totals, face_active[face])
+                judged = verdict(pair, *totals, face_alone[face])
                 _apply(seen, speakers[voice], faces[face], judged, pair.first)
 
 
@@ -97,13 +90,6 @@ def _by_person(
             found[person].append(row)
     spans = {p: ranges.union(s for row in own for s in row.ranges) for p, own in found.items()}
     return spans, {p: max(own, key=lambda r: r.seconds).cluster or p for p, own in found.items()}
-
-
-def _active(seen: PeopleInRange, row: SightingRow, speech: Ranges) -> Ranges:
-    if (talking := row.face.talking) is None:
-        return ranges.within(seen.alone(row), speech)
-    others = ranges.union(span for other in seen.beside(row) for span in other.face.talking or ())
-    return ranges.minus(ranges.union(talking), others)
 
 
 def _apply(seen: PeopleInRange, voice: int, face: int, judged: Verdict, first: float) -> None:
