@@ -1,5 +1,6 @@
 """Prints through a stream's life: a late start, a new model, erasure and expiry."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,8 @@ from longtake.core.schema.retention import Limit, Retention
 from longtake.core.schema.sightings import FaceSighting, VoiceSighting
 from longtake.core.storage.prints import PrintStore
 from longtake.indexer.stages.windowed import reduction
+from longtake.query.people.follower import PeopleFollower
+from longtake.query.people.store.database import PeopleDatabase
 from longtake.query.reading.coverage import coverage_of
 from tests.support.people.footage import Face, Speech, make_people_programme
 from tests.support.people.models import FakeFaces, FakeVoices, print_of
@@ -105,3 +108,22 @@ def test_a_live_streams_past_is_done_behind_its_new_footage_and_is_never_skipped
     bench.drain(reducer)
     done = reducer.progress.done
     assert (done.skipped(), done.faces[0][0], done.faces[0][1] >= 60) == ([], 0, True)
+
+
+@pytest.mark.parametrize("followed_before", [True, False])
+def test_people_go_with_their_expired_footage(bench, talk, followed_before):
+    def follow():
+        follower = PeopleFollower(db, bench.index, bench.models)
+        while follower.advance(bench.stream):
+            pass
+        with db.reading():
+            return db.counter("listed"), db.value("SELECT count(*) FROM prints")
+
+    bench.record(talk, live=True)
+    index(bench, people=True)
+    with closing(PeopleDatabase(bench.archive)) as db:
+        if followed_before:
+            assert follow() == (5, 5)
+        bench.retention = Retention(everything=Limit("30s"))
+        index(bench, people=True)
+        assert follow() == (2, 2)
