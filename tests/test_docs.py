@@ -37,8 +37,9 @@ def examples():
 
 
 def needs_more(arguments):
-    """These serve, play live, or want a camera, a benchmark, an answer or a second track."""
+    """These serve, play live, or want a camera, a benchmark, an answer, a track or a person."""
     words = {"serve", "eval", "doctor", "STREAM", "--after", "--realtime", "--audio-track"}
+    words |= {"--person", "--speaker"}
     return not words.isdisjoint(arguments) or any("://" in each for each in arguments)
 
 
