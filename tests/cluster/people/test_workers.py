@@ -1,8 +1,9 @@
 """FACE and VOICE on Kafka: switched on later, with no worker at first, and then erased."""
 
 import pytest
+from PIL import Image
 
-from tests.support.people.footage import Face, Speech, make_people_programme
+from tests.support.people.footage import Face, Speech, make_people_programme, portrait
 
 pytestmark = pytest.mark.cluster
 
@@ -47,3 +48,18 @@ def test_people_wait_for_their_workers_and_no_print_is_in_a_message(cluster, tmp
         assert prints() == library.people().people == []
         erased = library.wait("clip")
         assert (erased.state, erased.people, erased.coverage.faces) == ("done", False, [])
+
+
+def test_a_person_from_a_photo_is_watched_for_and_found(cluster, tmp_path):
+    faces = [Face(2, 0, 2), Face(1, 2, 4)]
+    clip = make_people_programme(tmp_path / "clip.mp4", faces, shots=[("red", 2), ("blue", 2)])
+    Image.fromarray(portrait(1)).save(photo := tmp_path / "ada.png")
+    roles = "api", "ingest", "scan", "reduce", "face", "voice", "watch"
+    with cluster.start(*roles).library() as library:
+        library.name_from_photo(photo, "Ada Okafor")
+        library.add_watch("person", "Okafor")
+        library.index(clip, people=True, wait=False, **LIGHT)
+        cluster.wait_done("clip")
+        (alert,), (hit,) = library.alerts().alerts, library.search(face=photo).hits
+        assert alert.evidence.startswith("Ada Okafor")
+        assert alert.start == hit.start == pytest.approx(2, abs=0.3)

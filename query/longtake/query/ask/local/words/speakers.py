@@ -90,13 +90,15 @@ def _unattributed(context: AskContext, who: str, found: Conclusion) -> Conclusio
     lines = [line for each in found.support[:1] for line in _lines_at(context, each.segment)]
     if not (found.answer and any(line.window.progress.done.voices for line in lines)):
         return found
+    naming = [line for line in lines if keyword_stems(who) & keyword_stems(line.text)]
+    if any(reports_speech(line.text) for line in naming):
+        return found  # The footage itself says whose words they are.
     # "Ada Okafor" is a name, where "the minister" may be anyone.
     is_name, asked = who.istitle(), set(folded_words(who))
     names = (
         set(folded_words(line.speaker.name or "")) if line.speaker else set() for line in lines
     )
-    is_named_there = any(asked & set(folded_words(line.text)) for line in lines)
-    if is_name and not is_named_there and all(name and not name & asked for name in names):
+    if is_name and not naming and all(name and not name & asked for name in names):
         context.uses_voices = True
         return Conclusion()
     return replace(found, sure=False, confidence=None)
