@@ -97,3 +97,14 @@ def test_animals_are_linked_without_faces(library, fakes, panel):
     fakes.models.subjects.detect = lambda _: [Detection("character", "dog", BODY)]
     library.index(panel, people=True)
     assert cast(library) == ["e1", "e2", "e1", "e3", "e4", "e1"]
+
+
+def test_a_presenters_strap_over_a_figure_with_no_face_does_not_name_it(library, fakes, tmp_path):
+    straps = [STRAP, Text(STRAP.text, 9, 11.5)]
+    shots = [("red", 4), ("blue", 4), ("green", 4)]
+    path = make_people_programme(tmp_path / "panel.mp4", [Face(1, 0, 4)], texts=straps, shots=shots)
+    fakes.models.subjects.detect = lambda _: [Detection("character", "person", BODY)]
+    library.index(path)
+    assert found(library, "Ada Okafor") == [0, 8]
+    library.recognise("panel")
+    assert found(library, "Ada Okafor") == [0]
