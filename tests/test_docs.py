@@ -39,7 +39,7 @@ def examples():
 def needs_more(arguments):
     """These serve, play live, or want a camera, a benchmark, an answer, a track or a person."""
     words = {"serve", "eval", "doctor", "STREAM", "--after", "--realtime", "--audio-track"}
-    words |= {"--person", "--speaker"}
+    words |= {"--person", "--speaker", "--face"}
     return not words.isdisjoint(arguments) or any("://" in each for each in arguments)
 
 
