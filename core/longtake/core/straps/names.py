@@ -16,6 +16,10 @@ _WORD = re.compile(r"(?:[^\W\d_]\.)+|[^\W\d_]+(?:['\u2019-][^\W\d_]+)*")
 _INITIALS = re.compile(r"(?:\w\.)+|\w")
 _BEFORE_A_ROLE = re.compile(r",| [-\u2013\u2014] |[|(]")
 _LIKE_A_NOUN = re.compile(r"\w{3}(?:tion|sion|ment|ness|ology|ity|ship|ical|ics|ing|ous|ive)s?$")
+# Not Ahmed, Mohammed, Saeed, Sayed or Reed. A surname that it does match needs a role beside it.
+_LIKE_A_PARTICIPLE = re.compile(
+    r"(?:\w{2}[^aeoym]ed|[ir]med|oyed|[dl]ayed|stolen|taken|found|held|shot)$"
+)
 _LIKE_A_ROLE = re.compile(r"\w{3}(?:er|or|ist|ian|ant|ent|man)$")
 
 
@@ -32,6 +36,8 @@ def name_on_strap(text: str, box: Box) -> str | None:
         return name
     words = [word for word in folded_words(name) if word not in PARTICLES and len(word) > 2]
     if beside or len(words) > 2 or any(map(_LIKE_A_NOUN.search, words)):
+        return None
+    if words[1:] and _LIKE_A_PARTICIPLE.search(words[-1]):  # A headline: "Treasurer Jailed".
         return None
     if lines:
         is_a_list = any(as_name(line) and not _LIKE_A_ROLE.search(line.lower()) for line in lines)
