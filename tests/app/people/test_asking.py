@@ -17,8 +17,8 @@ def lines(result):
 @pytest.mark.parametrize(
     ("question", "who", "reworded"),
     [
-        ("What did Dr. Okafor say about tax?", "Dr. Okafor", "What did she say about tax?"),
-        ("Has p7 ever mentioned the port?", "p7", "Has she ever mentioned the port?"),
+        ("What did Dr. Okafor say about tax?", "Dr. Okafor", "What do they say about tax?"),
+        ("Has p7 ever mentioned the port?", "p7", "have they ever mentioned the port?"),
         ("According to Ada, who won?", "Ada", "who won?"),
         ("What did they say about Ada?", None, None),
         ("What is said about Ada?", None, None),

@@ -10,10 +10,11 @@ _VERB = (
     r"|announce[sd]?|argue[sd]?|suggests?|recommends?|warn(?:s|ed)?)"
 )
 _SUBJECT = regex(
-    r"\b(?:do|does|did|has|have|had|is|was) "
+    r"\b(?P<verb>do|does|did|has|have|had|is|was) "
     r"(?P<who>(?:(?!(?:do|does|did|has|have|had|is|was) )\S+ ){1,6}?)"
     rf"(?:ever |also |first |have to |been )?{_VERB}\b"
 )
+_PLURAL = {"does": "do", "did": "do", "has": "have", "is": "are", "was": "were"}
 _ACCORDING = regex(r"^\W*according to (?P<first>[^,]+), ?|,? according to (?P<last>[^,?]+)")
 _ANYONE = regex(
     r"^(?:they|s?he|it|we|you|i|people|(?:some|any)(?:one|body|thing)|being|what|this|that"
@@ -44,10 +45,9 @@ def speaker_asked(question: str) -> SpeakerAsked | None:
         who = found["first"] or found["last"]
         rest = question[: found.start()] + question[found.end() :]
     elif found := _SUBJECT.search(question):
-        who, rest = (
-            found["who"],
-            f"{question[: found.start('who')]}she {question[found.end('who') :]}",
-        )
+        who, verb = found["who"], _PLURAL.get(found["verb"].lower(), found["verb"].lower())
+        # The reader would take "he" or "she" for someone whom the speaker mentions.
+        rest = f"{question[: found.start()]}{verb} they {question[found.end('who') :]}"
     else:
         return None
     return None if _ANYONE.search(who.strip()) else SpeakerAsked(who.strip(), rest)
