@@ -259,10 +259,12 @@ def test_a_viewer_edits_nothing_and_names_stay_text_at_any_width(stranger, addre
 def test_a_long_list_is_read_and_shown_a_page_at_a_time_with_names_first(page):
     def person(number):
         times = {"screen_seconds": 0, "speaking_seconds": 5000 - number}
-        return {"id": f"p{number}", "name": {55: "Ada"}.get(number), "picture": None, **times}
+        return {"id": f"p{number}", "name": {1: "Ada"}.get(number), "picture": None, **times}
 
     def reply(route):
-        after = int(parse_qs(urlsplit(route.request.url).query).get("after", [0])[0])
+        query = parse_qs(urlsplit(route.request.url).query)
+        assert query["named_first"] == ["true"]
+        after = int(query.get("after", [0])[0])
         asked.append(after)
         people = [person(after + number) for number in range(1, 61)]
         listed = {"people": people, "total": 5000, "next": str(after + 60)}
@@ -272,10 +274,10 @@ def test_a_long_list_is_read_and_shown_a_page_at_a_time_with_names_first(page):
     page.route(re.compile(r"/v1/people\?"), reply)
     visit(page, "People")
     expect(page.get_by_role("heading", name="5,000 people")).to_be_visible()
-    names = ["Ada", *(f"Unnamed p{number}" for number in range(1, 97) if number != 55)]
+    names = ["Ada", *(f"Unnamed p{number}" for number in range(2, 97))]
     expect(cards(page).locator(".name")).to_have_text(names[:48])
     assert asked == [0]
     press(page, "Show more")
     expect(cards(page).locator(".name")).to_have_text(names)
-    expect(page.get_by_role("link", name="Unnamed p48")).to_be_focused()
+    expect(page.get_by_role("link", name="Unnamed p49")).to_be_focused()
     assert asked == [0, 60]

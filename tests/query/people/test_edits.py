@@ -9,6 +9,7 @@ from PIL import Image
 from longtake.core.errors import InputError, NeedsConfirmation, NotFound
 from longtake.core.storage.catalog import Catalog
 from longtake.query.people import photos
+from longtake.query.people.follower import PeopleFollower
 from longtake.query.people.runner import PeopleRunner
 from longtake.query.people.store.prints import StoredPhoto
 from longtake.query.schemas.people import ForgetRequest, PhotoRequest, RejectRequest
@@ -235,3 +236,36 @@ def test_a_restart_finishes_the_last_streams_removal_and_erases_a_stray_photo(wo
     assert [person.name for person in world.people()] == ["Bea"]
     assert len(StoredPhoto.keys(world.archive)) == 1
     assert world.service.picture("Bea")
+
+
+@pytest.mark.parametrize(
+    "names", [("Speaker 1", "Speaker 2"), ("Al Roe", "Al Roe Jr"), ("Al", None)]
+)
+def test_people_whom_users_named_differently_are_never_joined_automatically(world, names):
+    world.cuts("a", 10, 20)
+    world.add("a", face(1, 0, 5), voice(1, (0, 5)), finished=False)
+    for by, name in zip(("face", "voice"), names, strict=True):
+        world.name(world.at("a", 0, by).id, name)
+    shots = [(30, 35), (40, 45), (50, 55)]
+    world.cuts("a", 30, 40, 50)
+    world.add("a", *(face(1, *shot) for shot in shots), voice(1, *shots), window=1)
+    assert (world.at("a", 0).name, world.at("a", 0, "voice").name) == names
+
+
+def test_a_photo_does_not_rename_someone_whose_name_is_only_spelt_alike(world):
+    world.add("a", face(1, 0, 4))
+    world.name("p1", "Mark Smith")
+    with pytest.raises(InputError, match="named 'Mark Smith'"):
+        photo(world, "Mary Smith", portrait(1))
+    assert photo(world, "Mark J. Smith", portrait(1)).people[0].name == "Mark J. Smith"
+
+
+def test_edits_outlast_a_replaced_file_whose_old_stream_is_looked_at_first(world):
+    world.add("a", face(1, 0, 4))
+    world.name("p1", "Ada")
+    old = world.stream("a")
+    world.stream("a", replaces=old.id)
+    Catalog(world.archive).mark_removed(old)
+    PeopleFollower(world.db, world.index, world.models).advance(old)
+    world.add("a", face(1, 0, 4))
+    assert world.at("a", 0).name == "Ada"

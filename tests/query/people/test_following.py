@@ -2,7 +2,7 @@
 
 import pytest
 
-from longtake.core.errors import Unavailable
+from longtake.core.errors import NotFound, Unavailable
 from longtake.core.schema.journal import Expired, Horizon
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.prints import PrintStore
@@ -12,6 +12,7 @@ from longtake.query.people.store import database
 from longtake.query.people.store.sightings import EXAMPLES
 from longtake.query.schemas.base import Scope
 from longtake.query.schemas.people import PeopleRequest, PersonRequest
+from longtake.query.transcript.lines import speaker_id
 from tests.query.people.world import WINDOW, face, voice
 from tests.support.people.models import print_of
 
@@ -180,13 +181,46 @@ def test_a_range_has_its_own_times_and_as_of_shows_nothing_later(world):
     assert reader.mentioned("Okafor met Ada") == []
 
 
-def test_a_page_of_the_library_takes_no_more_steps_as_it_grows(world):
+@pytest.mark.parametrize("scope", [{}, {"streams": ["a"]}])
+def test_those_with_names_can_come_first(world, scope):
+    world.add("a", *(face(n, 5 * n, 5 * n + length) for n, length in enumerate((4, 3, 3, 2, 1))))
+    ids = [person.id for person in world.people()]
+    for person in (ids[2], ids[4]):
+        world.name(person, f"Guest {person}")
+    for k in (1, 3):
+        listed, after = [], None
+        while not listed or after:
+            page = world.service.people(PeopleRequest(k=k, after=after, named_first=True, **scope))
+            listed, after = listed + [person.id for person in page.people], page.next
+        assert (listed, page.total) == ([ids[n] for n in (2, 4, 0, 1, 3)], 5)
+
+
+def test_a_name_finds_nobody_before_it_was_known_and_first_someone_who_is_here(world):
+    def found(**scope):
+        (window,) = world.service.windows(Scope(streams=["a"], **scope))
+        yield lambda: speaker_id(window, "Ada")
+        yield lambda: world.service.person(PersonRequest(person="Ada", streams=["a"], **scope)).id
+
+    world.add("a", voice(1, (0, 9)))
+    world.say("a", "I'm Ada Okafor.", 40)
+    world.add("a", voice(1, (39, 49)), window=1)
+    for find in found(as_of=35):
+        with pytest.raises(NotFound):
+            find()
+    world.add("b", voice(2, (0, 9)))
+    world.name("p2", "Ada Lovelace")
+    assert [find() for find in found()] == ["p1", "p1"]
+
+
+@pytest.mark.parametrize("named_first", [False, True])
+def test_a_page_of_the_library_takes_no_more_steps_as_it_grows(world, named_first):
     def steps():
         counted = []
         world.db.refresh()
         world.db._connection.set_progress_handler(lambda: counted.append(1), 1)
         with world.db.reading():
-            page, *_ = PeopleLister(world.service.reader).people(PeopleRequest(k=2, appearances=1))
+            request = PeopleRequest(k=2, appearances=1, named_first=named_first)
+            page, *_ = PeopleLister(world.service.reader).people(request)
         assert len(page) == 2
         world.db._connection.set_progress_handler(None, 0)
         return len(counted)

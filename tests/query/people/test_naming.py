@@ -2,6 +2,7 @@
 
 import pytest
 
+from longtake.core.schema.journal import LineCorrected
 from longtake.query.people.naming.introductions import introductions
 from tests.query.people.world import face, voice
 
@@ -112,6 +113,24 @@ def test_an_introduction_names_its_speaker_and_is_only_offered_for_a_guest(world
     world.service.answer(offer.id, accept=False)
     world.add("a", window=1)
     assert (world.suggestions(), world.at("a", 8, "voice").name) == ([], None)
+
+
+def test_a_corrected_introduction_changes_the_name_that_it_gave_or_offered(world):
+    def correct(text, start):
+        world.say("a", text, start, journalled=False)
+        world.journal("a", LineCorrected(number=1, start=start, end=start + 1, text_model=""))
+        world.follow()
+        return world.at("a", 0, "voice").name, [offer.name for offer in world.suggestions()]
+
+    world.say("a", "I'm Aida Oakford.", 0)
+    world.say("a", "Joining me is Boris Petroff.", 3)
+    world.add("a", voice(1, (0, 7)), voice(2, (8, 15)))
+    (offer,) = world.suggestions()
+    assert correct("I'm Ada Okafor.", 0) == (ADA, ["Boris Petroff"])
+    assert correct("Joining me is Boris Petroff!", 3) == (ADA, ["Boris Petroff"])
+    assert world.suggestions()[0].id == offer.id
+    assert correct("Joining me is Boris Petrov.", 3) == (ADA, ["Boris Petrov"])
+    assert correct("I'm at a cafe.", 0) == (None, ["Boris Petrov"])
 
 
 @pytest.mark.parametrize(

@@ -175,18 +175,19 @@ class World(Process, ExitStack):
             name, "text", start, end, body.model_dump(), [STRAP_TAG, *minute_tags(start, end)]
         )
 
-    def say(self, name, text, start):
+    def say(self, name, text, start, journalled=True):
         """Index a sentence, each of whose words takes 0.25 s."""
         said = enumerate(text.split())
         words = [Word(start + n / 4, start + (n + 1) / 4, f" {word}") for n, word in said]
         body = SpeechItem(words=words, before=[], source="model", language="en")
-        self._put(name, "speech", start, words[-1].end, body.model_dump())
+        self._put(name, "speech", start, words[-1].end, body.model_dump(), journalled=journalled)
 
     def cuts(self, name, *times):
         for time in times:
             self._put(name, "scene", time, time + 1, {"cut": True})
 
-    def _put(self, name, kind, start, end, body, tags=()):
+    def _put(self, name, kind, start, end, body, tags=(), journalled=True):
         item = Item(kind, self.stream(name).id, str(start), start, end, end, body)
         self.index.put([Point(item, tags=tags)])
-        self.journal(name, TextRecognized(start=start, end=end, text_model="", showings=[]))
+        if journalled:
+            self.journal(name, TextRecognized(start=start, end=end, text_model="", showings=[]))

@@ -35,7 +35,7 @@ def test_a_sentence_is_divided_where_its_speaker_changes(two):
     assert (found.coverage.voices, found.behind) == (found.coverage.recorded, False)
     assert lines(two, speaker=other) == lines(two, since=4.5, until=4.6) == [(other, TEXTS[1])]
     assert [text for _, text in lines(two, speaker="ada")] == TEXTS[::2]
-    with pytest.raises(InputError, match="nobody has the id or name 'Zed'"):
+    with pytest.raises(InputError, match="nobody has the name 'Zed'"):
         two.transcript("talk", speaker="Zed")
 
 

@@ -49,6 +49,7 @@ class PeopleMethods(ClientBase):
         until: Time = None,
         as_of: Time = None,
         name: str | None = None,
+        named_first: bool = False,
         k: int = DEFAULT_PEOPLE,
         appearances: int = DEFAULT_APPEARANCES,
         after: str | None = None,
@@ -59,7 +60,13 @@ class PeopleMethods(ClientBase):
         """
         scope = scope_of(streams, since, until, as_of)
         request = build_request(
-            PeopleRequest, name=name, k=k, appearances=appearances, after=after, **scope
+            PeopleRequest,
+            name=name,
+            named_first=named_first,
+            k=k,
+            appearances=appearances,
+            after=after,
+            **scope,
         )
         return self._call(People, "GET", "/people", **request.model_dump())
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from longtake.core import vectors
 from longtake.core.schema.base import Blob, Record
@@ -77,13 +77,16 @@ class PrintStore:
         return {sighting.id: prints for sighting, prints in found if prints}
 
     def erase(self, sightings: Sequence[PersonSighting]) -> None:
-        """Erase these sightings' prints for good: no job or model stores any in their places."""
+        """Erase these sightings' prints for good: no job or model stores any in their places.
+
+        A damaged file from about the same time goes too, since it may be one of theirs.
+        """
         for sighting in sightings:
             self._archive.replace(
                 _key_under(self._erased, sighting), _SightingRecord(sighting=sighting)
             )
-        for key, stored in self._near(self._prints, sightings):
-            if any(_is_same_place(stored, sighting) for sighting in sightings):
+        for key in self._keys_near(self._prints, sightings):
+            if _may_be_of(self._archive.get(key) or b"", sightings):
                 self._archive.delete(key)
 
     def discard(
@@ -116,7 +119,9 @@ class PrintStore:
         if not sightings:
             return []
         erasures, horizon = self.erasures(), self._expired_ms.highest() / 1000
-        places = [place for _, place in self._near(self._erased, sightings)]
+        keys = self._keys_near(self._erased, sightings)
+        marks = (self._archive.read(key, _SightingRecord) for key in keys)
+        places = [mark.sighting for mark in marks if mark]
         return [
             each
             for each in sightings
@@ -125,10 +130,8 @@ class PrintStore:
             or any(_is_same_place(each, place) for place in places)
         ]
 
-    def _near(
-        self, prefix: str, sightings: Sequence[PersonSighting]
-    ) -> Iterator[tuple[str, PersonSighting]]:
-        """Yield the keys and sightings under a prefix, of any recipe, that may overlap these."""
+    def _keys_near(self, prefix: str, sightings: Sequence[PersonSighting]) -> Iterator[str]:
+        """Yield the keys under a prefix, of any recipe, whose sightings may overlap these."""
         spans = {
             (time_path(each.start), time_path(each.end + LONGEST_SIGHTING_SECONDS))
             for each in sightings
@@ -136,9 +139,8 @@ class PrintStore:
         for folder in {path.partition("/")[0] for span in spans for path in span}:
             for key in list(self._archive.keys(f"{prefix}/{folder}")):
                 name = key.removeprefix(f"{prefix}/")
-                is_near = any(first <= name < last for first, last in spans)
-                if is_near and (place := self._archive.read(key, _SightingRecord)):
-                    yield key, place.sighting
+                if any(first <= name < last for first, last in spans):
+                    yield key
 
     def _key(self, sighting: PersonSighting) -> str:
         return _key_under(self._prints, sighting)
@@ -152,6 +154,14 @@ def _erasures_before(sighting: PersonSighting) -> int:
     """Return the `Plan.erasures` that a sighting was found under, which ends its recipe's key."""
     _stage, _hash, *erasures = sighting.recipe.split("-")
     return int(erasures[0]) if erasures else 0
+
+
+def _may_be_of(stored: bytes, sightings: Sequence[PersonSighting]) -> bool:
+    try:
+        place = _SightingRecord.model_validate_json(stored).sighting
+    except ValidationError:
+        return True
+    return any(_is_same_place(place, sighting) for sighting in sightings)
 
 
 def _is_same_place(one: PersonSighting, other: PersonSighting) -> bool:

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from longtake.core import ranges
 from longtake.core.errors import InputError, NotFound
 from longtake.core.models.protocols import Models
-from longtake.core.schema.entity_names import is_same_name
 from longtake.core.schema.sightings import FaceSighting
 from longtake.core.text.folding import folded_words
 from longtake.core.vectors import Vector
@@ -66,7 +65,10 @@ class PeopleEditor:
         row = linker.row_for(PHOTOS, photo, 0, has_prints=True)
         linker.add(row._replace(cluster=cluster, is_pinned=True), vector[None])
         if known := self._db.get(PersonRow, match):
-            if known.named_by == "user" and known.name and not is_same_name(known.name, name):
+            shorter, longer = sorted(
+                (set(folded_words(n)) for n in (known.name or "", name)), key=len
+            )
+            if known.named_by == "user" and not shorter <= longer:
                 raise InputError(
                     f"that photo is of p{known.id}, who is named {known.name!r}; rename them, or "
                     "split off what is not them"

@@ -106,7 +106,7 @@ class PeopleFollower:
         # Asked last, since a removal during the step found nothing of it to take out.
         if self._catalog.is_removed(stream.id):
             self._skimmed.pop(stream.id, None)
-            removal.drop_stream(db, stream.id)
+            removal.drop_missing_streams(db)  # It may have a successor, which takes its places.
             return False
         removal.erase_marked_prints(db)
         db.compact()
@@ -219,7 +219,8 @@ def _settled(progress: Progress) -> Ranges:
 
 def _changed_range(entry: Entry) -> Ranges:
     """Return where an entry may change people, their names or their ties."""
-    found = FacesFound | VoicesFound | journal.SpeechRecognized | journal.TextRecognized
+    words = journal.SpeechRecognized | journal.LineCorrected | journal.TextRecognized
+    found = FacesFound | VoicesFound | words
     return [(entry.start, entry.end)] if isinstance(entry, found) else []
 
 

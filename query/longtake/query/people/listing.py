@@ -46,38 +46,21 @@ class PeopleLister:
 
     def people(self, request: PeopleRequest) -> tuple[list[PersonInfo], int, str | None]:
         """Return a page of people, the longest there first, their total, and the next page."""
-        db, (seconds, number) = self._db, _numbers(request.after, "inf", "0")
-        words = folded_words(request.name or "")
+        group, seconds, number = _numbers(request.after, "0", "inf", "0")
+
+        def order(row: PersonRow) -> tuple[int, float, int]:
+            return int(request.named_first and row.name is None), -row.seconds, row.id
+
         if self._windows is None and not request.name:
-            order = "ORDER BY seconds DESC, id LIMIT ?"
-            rows = db.rows(
-                PersonRow,
-                f"is_listed AND seconds = ? AND id > ? {order}",
-                seconds,
-                number,
-                request.k + 1,
-            )
-            rows += db.rows(PersonRow, f"is_listed AND seconds < ? {order}", seconds, request.k + 1)
-            total = db.counter("listed")
+            rows, total = self._after(request, group, seconds, number), self._db.counter("listed")
         else:
-            found = (
-                people_with_words(db, words, MAX_PEOPLE)
-                if self._windows is None
-                else self._present()
-            )
-            if request.name:
-                found = [
-                    row
-                    for row in found
-                    if words and set(words) <= set(folded_words(row.name or ""))
-                ]
-            rows, total = (
-                [row for row in found if (-row.seconds, row.id) > (-seconds, number)],
-                len(found),
-            )
-        page = rows[: request.k]
+            found = sorted(self._matching(request.name), key=order)
+            rows = [row for row in found if order(row) > (group, -seconds, number)]
+            total = len(found)
+        page, following = rows[: request.k], None
+        if rows[request.k :]:
+            following = f"{order(page[-1])[0]}_{page[-1].seconds}_{page[-1].id}"
         each = min(request.appearances, MAX_APPEARANCES_IN_A_LIST // max(1, len(page)))
-        following = f"{page[-1].seconds}_{page[-1].id}" if rows[request.k :] else None
         return [self._info(row, None, each, None) for row in page], total, following
 
     def person(self, person: str, by: By | None, limit: int, after: str | None) -> PersonInfo:
@@ -133,11 +116,31 @@ class PeopleLister:
         rows = self._db.rows(table, f"{where} ORDER BY id DESC LIMIT ?", *parameters, request.k + 1)
         return rows[: request.k], rows[request.k - 1].id if rows[request.k :] else None
 
-    def _present(self) -> list[PersonRow]:
+    def _after(
+        self, request: PeopleRequest, group: float, seconds: float, number: float
+    ) -> list[PersonRow]:
+        """Return more than a page of the whole library, if there is, from ranges of an index."""
+
+        def read(group: float, where: str, *parameters: float) -> list[PersonRow]:
+            only = f"(name ISNULL) = {int(group)} AND" if request.named_first else ""
+            sql = f"is_listed AND {only} {where} ORDER BY seconds DESC, id LIMIT ?"
+            return self._db.rows(PersonRow, sql, *parameters, request.k + 1)
+
+        rows = read(group, "seconds = ? AND id > ?", seconds, number)
+        rows += read(group, "seconds < ?", seconds)
+        return rows + (read(1, "1") if request.named_first and not group else [])
+
+    def _matching(self, name: str | None) -> list[PersonRow]:
+        """Return those who are in the windows, if any are given, and have the words of a name."""
+        words = folded_words(name or "")
+        if self._windows is None:
+            return people_with_words(self._db, words, MAX_PEOPLE)
         seconds = self._seconds()
         rows = self._db.rows(PersonRow, f"id {AMONG}", [*seconds])
-        timed = (self._with_times(row, seconds[row.id]) for row in rows)
-        return sorted(timed, key=lambda row: (-row.seconds, row.id))
+        timed = [self._with_times(row, seconds[row.id]) for row in rows]
+        if not name:
+            return timed
+        return [row for row in timed if words and set(words) <= set(folded_words(row.name or ""))]
 
     def _seconds(self) -> dict[int, dict[By, float]]:
         """Return how long each person is seen and heard in the windows."""

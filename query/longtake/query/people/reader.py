@@ -4,6 +4,7 @@ import heapq
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
@@ -150,7 +151,8 @@ class PeopleReader:
                 )
                 if presence.order >= since
             )
-            return list(islice(found, limit))
+            with closing(found):  # An open scan would make another thread's VACUUM fail.
+                return list(islice(found, limit))
 
     def is_behind(self, window: Window) -> bool:
         """Say whether a stream has faces or voices that are indexed, and not yet anyone's."""

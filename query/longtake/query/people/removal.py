@@ -13,7 +13,13 @@ from longtake.query.people.store import sightings
 from longtake.query.people.store.database import AMONG, COMPACT_AFTER, PeopleDatabase
 from longtake.query.people.store.graph import PeopleGraph
 from longtake.query.people.store.prints import StoredPhoto
-from longtake.query.people.store.tables import PHOTOS, ClaimRow, SightingRow, StreamRow
+from longtake.query.people.store.tables import (
+    PHOTOS,
+    ClaimRow,
+    SightingRow,
+    StreamRow,
+    SuggestionRow,
+)
 
 # Readers wait for a write, so a large one is made in parts.
 _ROWS_AT_ONCE = 1000
@@ -26,22 +32,34 @@ def stream_row(db: PeopleDatabase, stream_id: str) -> StreamRow | None:
 
 def drop_stream(db: PeopleDatabase, stream_id: str) -> None:
     """Take a removed stream out of the people."""
-    if not db.is_used():
-        return
 
     def drop() -> bool:
         if not (row := stream_row(db, stream_id)):
             return False
+        _purge_if_named(db, row.id)
         if discard_some(db, "stream = ?", row.id):
             return True
-        drop_claims(db, row.id)
+        _drop_names(db, row.id)
         db.delete(StreamRow, "id = ?", row.id)
         db.add_to("unsaved", COMPACT_AFTER)
         return False
 
-    while db.write(drop):
+    _erase_in_parts(db, stream_id, drop)
+
+
+def clear_stream(db: PeopleDatabase, stream_id: str) -> None:
+    """Take out all of a stream whose prints were erased."""
+    _erase_in_parts(db, stream_id, partial(clear_some, db, stream_id))
+
+
+def _erase_in_parts(db: PeopleDatabase, stream_id: str, erase_some: Callable[[], bool]) -> None:
+    if not db.is_used():
+        return
+    with db.reading():
+        is_known = bool(stream_row(db, stream_id))
+    while db.write(erase_some):
         pass
-    db.compact()
+    db.compact(vacuum=is_known)
 
 
 def clear_some(db: PeopleDatabase, stream_id: str) -> bool:
@@ -51,14 +69,21 @@ def clear_some(db: PeopleDatabase, stream_id: str) -> bool:
     """
     if not (row := stream_row(db, stream_id)):
         return False
+    _purge_if_named(db, row.id)
     if discard_some(db, "stream = ? AND (cluster OR NOT is_pinned)", row.id):
         return True
     db.run("UPDATE sightings SET is_live = 0 WHERE stream = ? AND is_live", row.id)
-    drop_claims(db, row.id)
+    _drop_names(db, row.id)
     return False
 
 
-def drop_claims(db: PeopleDatabase, stream: int) -> None:
+def _purge_if_named(db: PeopleDatabase, stream: int) -> None:
+    if db.first(ClaimRow, "stream = ?", stream) or db.first(SuggestionRow, "stream = ?", stream):
+        db.purge_soon()
+
+
+def _drop_names(db: PeopleDatabase, stream: int) -> None:
+    db.delete(SuggestionRow, "stream = ?", stream)
     named = db.column("SELECT DISTINCT cluster FROM claims WHERE stream = ?", stream)
     db.delete(ClaimRow, "stream = ?", stream)
     PeopleGraph(db).settle(named)
@@ -77,7 +102,7 @@ def hand_over(db: PeopleDatabase, old_id: str, new_id: str) -> None:
             return False
         if _change_some(db, partial(carrying.retire, db), "stream = ? AND is_live", row.id):
             return True
-        drop_claims(db, row.id)
+        _drop_names(db, row.id)
         db.put(StreamRow(row.id, new_id, row.name))
         return False
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -21,6 +20,7 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text.given_names import valid_name
 from longtake.query.people import photos, removal
 from longtake.query.people.editing import ChosenRange, PeopleEditor
+from longtake.query.people.finding import PeopleFinder, with_people
 from longtake.query.people.listing import PeopleLister
 from longtake.query.people.reader import PERSON_ID, PeopleReader
 from longtake.query.people.runner import PeopleRunner
@@ -55,6 +55,13 @@ class PeopleService:
     def reader(self) -> PeopleReader:
         return PeopleReader(self.archive)
 
+    @property
+    def _used_reader(self) -> PeopleReader:
+        """The reader, unless the library never had people, and so is to get no file for them."""
+        if not (reader := self.reader).db.is_used():
+            raise NotFound("this library has no people; run `longtake recognise STREAM`")
+        return reader
+
     def activity(self, window: Window) -> tuple[State, str | None] | None:
         """Return the state to show for an indexed stream until its people can be listed."""
         if not self._is_behind(window):
@@ -77,23 +84,29 @@ class PeopleService:
         return schemas.People(people=found, total=total, next=following, **covered)
 
     def person(self, request: schemas.PersonRequest) -> schemas.Person:
-        windows, reader = self._scope(request), self.reader
+        windows, reader, person = self._scope(request), self._used_reader, request.person
         with reader.db.reading():
+            if windows and with_people(windows):
+                person = PeopleFinder(windows).find(person, request.by).id
             lister = PeopleLister(reader, windows)
-            found = lister.person(request.person, request.by, request.k, request.after)
+            found = lister.person(person, request.by, request.k, request.after)
         return schemas.Person(**dict(found), **self._coverage(windows, [found]))
 
     def suggestions(self, request: schemas.PageRequest) -> schemas.Suggestions:
-        with (reader := self.reader).db.reading():
+        if not (request.person or self.reader.db.is_used()):
+            return schemas.Suggestions(suggestions=[], next=None)
+        with (reader := self._used_reader).db.reading():
             return PeopleLister(reader).suggestions(request)
 
     def edits(self, request: schemas.PageRequest) -> schemas.PersonEdits:
-        with (reader := self.reader).db.reading():
+        if not (request.person or self.reader.db.is_used()):
+            return schemas.PersonEdits(edits=[], next=None)
+        with (reader := self._used_reader).db.reading():
             return PeopleLister(reader).edits(request)
 
     def picture(self, person: str) -> bytes:
         """Return the photo that named a person, or else the best view of their face."""
-        with (db := self.reader.db).reading():
+        with (db := self._used_reader.db).reading():
             clusters = clusters_of(db, self.reader.row_of(person).id, "face")
             where = f"cluster {AMONG} AND is_example ORDER BY stream != {PHOTOS}, quality DESC, id"
             row = db.first(SightingRow, where, clusters)
@@ -118,7 +131,9 @@ class PeopleService:
         name, db = _person_name(request.name), self.reader.db
         sighting, vector = photos.store_photo(db, self.models.faces, request.photo)
         try:
-            return self._edit(lambda editor: editor.name_from_photo(name, sighting, vector))
+            return self._edit(
+                lambda editor: editor.name_from_photo(name, sighting, vector), may_be_first=True
+            )
         except InputError:
             StoredPhoto(self.archive, sighting.id).erase()
             raise
@@ -149,10 +164,11 @@ class PeopleService:
     def undo(self, number: int | None) -> PersonEdit:
         undone = self._edit(lambda editor: editor.undo(number))
         removal.erase_marked_prints(self.reader.db)  # An undone photo is erased.
+        self.reader.db.compact(vacuum=undone.action == "photo")
         return undone
 
     def forget(self, request: schemas.ForgetRequest) -> schemas.Forgotten:
-        reader = self.reader
+        reader = self._used_reader
 
         def forget() -> schemas.Forgotten:
             row = reader.row_of(request.person)
@@ -179,16 +195,16 @@ class PeopleService:
 
     def clear_stream(self, stream: Stream) -> None:
         """Take a stream's sightings out of the people at once, since its prints are erased."""
-        db = self.reader.db
-        while db.is_used() and db.write(partial(removal.clear_some, db, stream.id)):
-            pass
+        removal.clear_stream(self.reader.db, stream.id)
 
     def discard_copy(self) -> None:
         """Delete this process's copy of the people, which is then made again from the archive."""
         self.reader.db.discard_copy()
 
-    def _edit(self, edit: Callable[[PeopleEditor], EditRow]) -> PersonEdit:
-        reader = self.reader
+    def _edit(
+        self, edit: Callable[[PeopleEditor], EditRow], *, may_be_first: bool = False
+    ) -> PersonEdit:
+        reader = self.reader if may_be_first else self._used_reader
 
         def change() -> PersonEdit:
             row = edit(PeopleEditor(reader, self.models))

@@ -22,6 +22,7 @@ _PERSON = "An id such as p7, or a name"
 class PeopleRequest(Scope):
     k: int = Field(default=DEFAULT_PEOPLE, ge=1, le=MAX_PEOPLE)
     name: Text | None = Field(default=None, description="Only those whose names have these words")
+    named_first: bool = Field(default=False, description="Put those who have names first")
     appearances: int = Field(
         default=DEFAULT_APPEARANCES, ge=0, le=MAX_APPEARANCES, description="The most for each"
     )

@@ -9,6 +9,7 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index, Item
 from longtake.core.schema.items import SpeechItem
 from longtake.core.schema.speech import Word, text_of
+from longtake.query.people.finding import PeopleFinder
 from longtake.query.people.reader import PeopleReader
 from longtake.query.reading.scenes import pages
 from longtake.query.reading.windows import Window
@@ -84,7 +85,7 @@ def speaker_id(window: Window, person: str | None) -> str | None:
     plan = window.progress.plan
     if not ((plan and plan.voice) or window.progress.done.voices):
         raise InputError(f"{window.stream.name!r} has no speakers; index it with --people")
-    return PeopleReader(window.archive).find(person).id
+    return PeopleFinder([window]).find(person, "voice").id
 
 
 def _turns_during(

@@ -15,7 +15,7 @@ from longtake.query.people.naming.ties import tie_voices
 from longtake.query.people.store.database import PeopleDatabase
 from longtake.query.people.store.graph import PeopleGraph
 from longtake.query.people.store.names import are_seen_together, rivals
-from longtake.query.people.store.tables import ClaimRow, StreamRow
+from longtake.query.people.store.tables import ClaimRow, StreamRow, SuggestionRow
 
 # How much footage counts towards a tie, besides the range itself.
 _TIE_SECONDS = 600
@@ -39,7 +39,7 @@ def judge(
     straps = lookup.items_during(index, "text", stream.stream, start, end, lookup.STRAP_TAG)
     final = (s for s in straps if ranges.covers(settled, s.start, s.end + LAPSE_SECONDS))
     claims = [claim_from_strap(seen, strap) for strap in final if strap.start >= start]
-    graph = PeopleGraph(db)
+    offers: list[tuple[int, str, float]] = []
     for line in all_items(index, Where("speech", [stream.stream], start, end)):
         for found, voice, time in introduced(seen, line) if line.start >= start else ():
             if voice.cluster and found.is_sure:
@@ -57,9 +57,14 @@ def judge(
                     )
                 )
             elif voice.cluster:
-                graph.suggest_name("introduction", voice.cluster, found.name)
-    before = db.rows(ClaimRow, "stream = ? AND start >= ? AND start < ?", stream.id, start, end)
-    _replace_claims(db, set(before), set(filter(None, claims)))
+                offers.append((voice.cluster, found.name, line.start))
+    here = "stream = ? AND start >= ? AND start < ?", stream.id, start, end
+    _replace_claims(db, set(db.rows(ClaimRow, *here)), set(filter(None, claims)))
+    for old in db.rows(SuggestionRow, *here):
+        if (old.one, old.name, old.start) not in offers:
+            db.delete(SuggestionRow, "id = ?", old.id)
+    for cluster, name, time in offers:
+        PeopleGraph(db).suggest_name(cluster, name, stream.id, time)
     _unname_rivals(seen, span)
 
 

@@ -107,12 +107,18 @@ class PeopleDatabase:
         """Within `write`, ask that what it deletes leave the log too, at the next `compact`."""
         self.add_to("purges asked", 1)
 
-    def compact(self) -> None:
-        """Replace the log with a snapshot, if it has grown long or holds what is to be purged."""
+    def compact(self, *, vacuum: bool = False) -> None:
+        """Replace the log with a snapshot, if it has grown long or holds what is to be purged.
+
+        The copy's file is then written afresh, as it is in any case with `vacuum`.
+        """
         with self.reading():
             asked, unsaved = self.counter("purges asked"), self.counter("unsaved")
             is_long = unsaved >= max(COMPACT_AFTER, self.counter("sightings"))
-            if is_long or asked > self.counter("purges done"):
+            is_due = is_long or asked > self.counter("purges done")
+            if self.file and (is_due or vacuum):
+                self.run("VACUUM")  # `secure_delete` misses what a row leaves behind when it moves.
+            if is_due:
                 self._log.compact(self._position(), self._snapshot())
                 self.write(partial(self._note_compacted, asked))
 

@@ -71,6 +71,10 @@ class PeopleGraph:
     def are_distinct(self, one: int, other: int) -> bool:
         """Say whether two clusters' people have different names, or a user has kept them apart."""
         first, second = self.person(one), self.person(other)
+        # Users mean their spellings, as in "Speaker 1" and "Speaker 2". Footage is misread.
+        typed = [folded_words(p.name or "") for p in (first, second) if p.named_by == "user"]
+        if typed[1:] and typed[0] != typed[1]:
+            return True
         if first.name and second.name and not is_same_name(first.name, second.name):
             return True
         for named, rest in ((first, second), (second, first)):
@@ -103,12 +107,14 @@ class PeopleGraph:
         offered = self._between(SuggestionRow, self.person(one).id, self.person(other).id)
         self.db.delete(SuggestionRow, f"id {AMONG} AND reason = ?", offered, reason)
 
-    def suggest_name(self, reason: Reason, cluster: int, name: str) -> None:
+    def suggest_name(self, cluster: int, name: str, stream: int, start: float) -> None:
+        """Offer the name from a doubtful introduction, unless it is offered or denied already."""
         db, person = self.db, self.person(cluster)
         sql = f"SELECT name FROM suggestions WHERE one {AMONG} AND name NOT NULL"
         known = db.column(sql, clusters_of(db, person.id)) + names.denied_names(db, person.id)
         if not (person.named_by or any(is_same_name(name, other) for other in known)):
-            db.put(SuggestionRow(db.new_id(SuggestionRow), reason, cluster, None, name))
+            number = db.new_id(SuggestionRow)
+            db.put(SuggestionRow(number, "introduction", cluster, None, name, stream, start))
 
     def recount(self, clusters: Iterable[int | None]) -> None:
         """Update the totals of these clusters' people, after sightings have been added."""
@@ -147,6 +153,8 @@ class PeopleGraph:
         members = clusters_of(self.db, person.id)
         for table in (LinkRow, DenialRow, SuggestionRow):
             self.db.delete(table, f"one {AMONG} OR other {AMONG}", members, members)
+        if self.db.first(EditRow, f"one {AMONG} AND names", members):
+            self.db.purge_soon()
         # An edit that names someone else stays for their sake.
         self.db.delete(EditRow, f"one {AMONG}", members)
         self.db.run(f"UPDATE edits SET other = NULL WHERE other {AMONG}", members)

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from longtake.core.storage.archive import Archive
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.prints import PrintStore
 from longtake.core.vectors import Vector, pack, unpack
 from longtake.query.people.store.database import AMONG, PeopleDatabase
@@ -61,7 +61,10 @@ def prints_of(db: PeopleDatabase, rows: Sequence[SightingRow]) -> dict[int, Vect
         if row.stream == PHOTOS:
             return StoredPhoto(db.archive, row.face.id).prints(row.model)
         stream = streams[row.stream]
-        prints = stream and PrintStore(db.archive, stream.stream).get(row.sighting)
+        try:
+            prints = stream and PrintStore(db.archive, stream.stream).get(row.sighting)
+        except UnreadableRecord:  # Its stream is now marked as damaged. The others must go on.
+            return None
         return prints.vectors if prints else None
 
     for row, vectors in zip(missing, db.archive.map_reads(read, missing), strict=True):

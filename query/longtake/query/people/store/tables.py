@@ -140,6 +140,9 @@ class SuggestionRow(NamedTuple):
     one: int
     other: int | None
     name: str | None
+    stream: int | None = None
+    """For an introduction, the stream and time at which its sentence starts."""
+    start: float | None = None
 
 
 class EditRow(NamedTuple):
@@ -197,11 +200,13 @@ _INDEXES = (
     "sightings (stream, end) WHERE NOT is_live",
     "clusters (person, kind)",
     "people (seconds DESC, id) WHERE is_listed",
+    "people (name ISNULL, seconds DESC, id) WHERE is_listed",
     "words (word, person)",
     "words (person)",
     "claims (cluster, known_at)",
     "claims (stream, start)",
     "claims (stream, name)",
+    "suggestions (stream, start)",
     "links (edit)",
     "denials (edit)",
     *(

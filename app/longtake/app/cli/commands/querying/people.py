@@ -61,6 +61,9 @@ def list_people(
     until: Until = None,
     as_of: AsOf = None,
     name: Annotated[str | None, typer.Option(metavar="WORDS", help="Only with this name.")] = None,
+    named_first: Annotated[
+        bool, typer.Option("--named-first", help="Put those who have names first.")
+    ] = False,
     k: HowMany = DEFAULT_PEOPLE,
     appearances: Annotated[
         int, typer.Option(metavar="N", help="The most to give for each.")
@@ -80,6 +83,7 @@ def list_people(
             until=until,
             as_of=as_of,
             name=name,
+            named_first=named_first,
             k=k,
             appearances=appearances,
             after=after,

@@ -11,8 +11,7 @@ import { personLink, portrait, rangeOf, times } from "./labels.js";
 import { editableName } from "./naming.js";
 
 const SHOWN = 48;
-// The most that the API gives at once. Those with names are put first among these.
-const FETCHED = 1000;
+const FETCHED = 200;
 
 export function gallery(query, signal) {
   const [place, name] = [h(".stack"), query.get("name")?.trim()];
@@ -25,7 +24,7 @@ export function gallery(query, signal) {
     scopeFields(query, signal),
     h("button", "Filter"),
   );
-  const asked = { name, appearances: 0, k: FETCHED, ...scopeOf(query) };
+  const asked = { name, named_first: true, appearances: 0, k: FETCHED, ...scopeOf(query) };
   load(place, "Loading the people", signal, async () => {
     const [first, all] = await Promise.all([get("v1/people", asked, signal), get("v1/streams", {}, signal)]);
     const streams = all.streams.filter((stream) => !asked.streams.length || asked.streams.includes(stream.name));
@@ -38,14 +37,14 @@ export function gallery(query, signal) {
       isGrowing && h(".notice", "Faces and voices are still being recognised.", button("Refresh", reload)),
       h("h2", `${first.total.toLocaleString()} ${first.total === 1 ? "person" : "people"}`),
       coverage,
-      await pagedList(h("ul.grid.people"), namedFirst(first, asked, signal), SHOWN, (person) => card(person, rangeOf(query))),
+      await pagedList(h("ul.grid.people"), everyone(first, asked, signal), SHOWN, (person) => card(person, rangeOf(query))),
     ];
   });
   return [form, place];
 }
 
-async function* namedFirst({ people, next }, asked, signal) {
-  yield* people.toSorted((one, other) => !one.name - !other.name);
+async function* everyone({ people, next }, asked, signal) {
+  yield* people;
   if (next) yield* itemsOf("v1/people", "people", { ...asked, after: next }, signal);
 }
 
