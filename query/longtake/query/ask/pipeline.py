@@ -173,6 +173,8 @@ def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
 
 
 def _coverage(context: AskContext, window: Window) -> Coverage:
+    if window.stream.name in context.unheard_in:
+        return coverage_with_people(window, ["voice"])
     if not context.uses_voices:
         return window.coverage()
     return coverage_with_people(window, ["speech", "voice"])
@@ -238,8 +240,10 @@ def _reason_when_indexed(context: AskContext, windows: list[Window]) -> DeclineR
     elif asks_what_is_said(context.question):
         signals = ("speech",)
     is_left_out = any(signal in context.without for signal in signals or ("speech", "text"))
-    if context.uses_voices and not all(_coverage(context, window).whole for window in windows):
+    by_voice = [w for w in windows if context.uses_voices or w.stream.name in context.unheard_in]
+    if not all(_coverage(context, window).whole for window in by_voice):
         return "not_all_read"
+    windows = [window for window in windows if window.stream.name not in context.unheard_in]
     is_unseen = _has_footage(context) and not context.has_examined
     if context.limited or context.failures or is_left_out or is_unseen:
         return "not_all_read"

@@ -68,6 +68,8 @@ class AskContext:
     limited: bool = False
     uses_voices: bool = False
     """The answer rests on who is speaking, so its coverage must include voices."""
+    unheard_in: Collection[str] = ()
+    """The streams in which voices show that whoever is asked about does not speak."""
     _read: dict[str, list[ranges.Range]] = field(default_factory=lambda: defaultdict(list))
     _seen: dict[str, list[ranges.Range]] = field(default_factory=lambda: defaultdict(list))
 

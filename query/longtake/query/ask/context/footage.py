@@ -82,6 +82,8 @@ class AskFootage:
         self._models = models
         self._without = without
         self._only: PeopleFilter | None = None
+        self.of_everyone = self
+        """The footage with all speakers' lines, also in a copy made by `spoken_by`."""
         self._by_name = {window.stream.name: window for window in self.windows}
         self._signals: list[Signal] = [name for name in get_args(Signal) if name not in without]
         self._searcher = Searcher(index, models, [window.settled() for window in self.windows])

@@ -28,7 +28,21 @@ _WHO_SPEAKS = regex(
     r"^\W*who(?:.s| is| was)? (?:speak(?:s|ing)|talk(?:s|ing)|spoke)\b(?! about| to)"
 )
 _REPORTS = regex(
-    r"\b(?:says?|said|told|tells|claim(?:s|ed)|according to|wrote|writes|warn(?:s|ed)|quote)\b"
+    r"\b(?:(?<!\bI )(?<!\bwe )(?:says?|said|told|tells|claim(?:s|ed)|wrote|writes|warn(?:s|ed))"
+    r"|according to|quote)\b"
+)
+_CONJUNCTION = r"\b(?:and|but|because|(?<!\bor )so|then|until|when|after)\b"
+# The text up to the last clause, whose few words are the subject of a verb of reporting.
+_BEFORE_SOURCE = regex(rf"^(.*)(?:[,;]|(?P<joined>{_CONJUNCTION}))(?: [^\s,;]+){{1,6}} $")
+_OWN_CLAUSE = regex(
+    r"^(?: (?:to )?(?:me|us|him|her|them))?,? (?:that|i|you|we|s?he|it|they|there)\b"
+)
+_MORE_THAN_A_TAG = regex(r"^(?! (?:on|in|at|to|during|last|earlier)\b)(?: \S+){3}")
+_TOPIC = regex(
+    r"^\W*(?:what \w+ they (?:ever |also |have to |been )?"
+    r"(?:say|said|saying|think|tell \w+|told \w+) (?:about|of|regarding)"
+    r"|(?P<whether>do|have|had) they (?:ever |also )?(?:mention(?:ed)?|discuss(?:ed)?"
+    r"|(?:talk(?:ed)?|speak) (?:about|of)|(?:say|said) anything about)) (?P<topic>[^?]+)"
 )
 
 
@@ -37,6 +51,12 @@ class SpeakerAsked:
     who: str
     question: str
     """The question with a pronoun for the speaker, whose name is not in their own words."""
+
+
+@dataclass(frozen=True)
+class TopicAsked:
+    topic: str
+    is_yes_or_no: bool
 
 
 def speaker_asked(question: str) -> SpeakerAsked | None:
@@ -66,6 +86,22 @@ def asks_who_speaks(question: str) -> bool:
     return bool(_WHO_SPEAKS.search(question))
 
 
-def reports_speech(sentence: str) -> bool:
-    """Say whether a sentence may pass on someone else's words, as "The mayor said ..." does."""
-    return bool(_REPORTS.search(sentence))
+def topic_asked(question: str) -> TopicAsked | None:
+    """Parse "What do they say about Y?" or "Do they mention Y?"."""
+    found = _TOPIC.search(question)
+    return TopicAsked(found["topic"].strip(" ."), bool(found["whether"])) if found else None
+
+
+def split_at_report(sentence: str) -> tuple[str, str]:
+    """Divide a sentence into the speaker's own words, and the rest, which may be someone else's.
+
+    In "I coughed and the doctor said I was ill", the rest begins at "and". In "Rents will fall,
+    the mayor said", it is the whole sentence.
+    """
+    if not (verb := _REPORTS.search(sentence)):
+        return sentence, ""
+    own, after = _BEFORE_SOURCE.search(sentence[: verb.start()]), sentence[verb.end() :]
+    if own and (_OWN_CLAUSE.search(after) or (own["joined"] and _MORE_THAN_A_TAG.search(after))):
+        is_tag = verb[0].lower() == "according to"
+        return ("", sentence) if is_tag else (own[1], sentence[own.end(1) :])
+    return "", sentence

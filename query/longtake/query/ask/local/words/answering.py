@@ -75,7 +75,7 @@ def _correction(passage: Passage, found: Conclusion) -> Finding | None:
     later = [line for line in passage.lines if line.signal == "speech" and line.start >= quoted.end]
     for at, line in enumerate(later[:_CORRECTED_WITHIN_LINES]):
         if takes_back(line.text):
-            lines = later[at : at + 2]
+            lines = [each for each in later[at : at + 2] if each.speaker == line.speaker]
             words = " ".join(each.text for each in lines)
             return Finding(replace(line, end=lines[-1].end, quote=words), "This may correct it.")
     return None

@@ -14,6 +14,7 @@ from longtake.query.ask.context.findings import Conclusion, Finding, FootageLine
 from longtake.query.ask.local.confidence import bounded_odds
 from longtake.query.ask.local.words.passages import Passage, keyword_stems, written
 from longtake.query.ask.local.words.spans import Span, span_of
+from longtake.query.ask.local.words.turns import turn_of
 from longtake.query.ask.wording import regex
 from longtake.query.ask.wording.asked import Asked
 
@@ -64,10 +65,10 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
     span = max(copied, key=lambda each: (support(each[0]), each[1]))[0]
     is_short = support(span) >= _SHORT_CHANCE and len(span.text.split()) <= _SHORT_WORDS
     if is_short and span.stands_alone and asked.form != "quote":
-        quote, answer = _quoted(passage, span.line), _with_name(span, asked)
+        quote, answer = _quoted(context, passage, span.line), _with_name(span, asked)
     else:
-        lines = span.line, span.last_line, passage.best
-        quote = _quoted(passage, *lines, with_next=asked.form == "quote")
+        lines = _or_reply(passage, span.line), span.last_line, passage.best
+        quote = _quoted(context, passage, *lines, with_next=asked.form == "quote")
         answer = quote.quote or ""
         if span.line.signal == "text" and len(answer.split()) > _SHORT_WORDS * 2:
             return Conclusion()  # A page of credits is no answer.
@@ -96,7 +97,7 @@ def _yes_or_no(context: AskContext, asked: Asked, passage: Passage) -> Conclusio
         return Conclusion()
     # The line that is most on the subject is often not the one that says yes or no.
     likely = _best_lines(context, asked.question, passage)[:_LINES_CHECKED]
-    quotes = (_quoted(passage, line) for line in likely)
+    quotes = (_quoted(context, passage, _or_reply(passage, line)) for line in likely)
     quote = max(quotes, key=lambda each: context.models.reader.states(asked.question, each.text))
     found = _choice(asked, passage, quote, max(chances))
     answer = f"{verdict.capitalize()}: \u201c{quote.quote}\u201d"
@@ -108,14 +109,15 @@ def _option(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     chances = context.models.reader.choose(asked.question, passage.text, [*options.values()])
     letter = top(dict(zip(options, chances, strict=True)))
     line = _best_lines(context, f"{asked.question} {options[letter]}", passage)[0]
-    found = _choice(asked, passage, _quoted(passage, line), max(chances))
+    quote = _quoted(context, passage, _or_reply(passage, line))
+    found = _choice(asked, passage, quote, max(chances))
     return replace(_giving(found, options[letter], options[letter]), choice=letter)
 
 
 def _moment(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     """Answer "when" with the passage's time, if the reader finds the event in it."""
     yes, _ = context.models.reader.choose(asked.event or "", passage.text, _YES_OR_NO)
-    quote = _quoted(passage, passage.best)
+    quote = _quoted(context, passage, passage.best)
     where = f" in {quote.window.stream.name}" if context.footage.windows[1:] else ""
     found = _choice(asked, passage, quote, yes)
     return _giving(found, f"At {clock(quote.start)}{where}", quote.text)
@@ -141,7 +143,7 @@ def _unread(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     """Give the best line as the answer, where the reader does not know the script."""
     if context.options:
         return Conclusion()
-    quote = _quoted(passage, passage.best, with_next=True)
+    quote = _quoted(context, passage, _or_reply(passage, passage.best), with_next=True)
     support = [Finding(quote, quote.text)]
     (whole,) = context.models.reranker.score(asked.query, [passage.text])
     features = {"line": passage.relevance, "passage": whole}
@@ -153,15 +155,32 @@ def _best_lines(context: AskContext, query: str, passage: Passage) -> list[Foota
     return [passage.lines[at] for at in sorted(range(len(scores)), key=lambda at: -scores[at])]
 
 
-def _quoted(passage: Passage, *lines: FootageLine, with_next: bool = False) -> FootageLine:
+def _or_reply(passage: Passage, line: FootageLine) -> FootageLine:
+    """Return a line, or if it is a question that another speaker answers, the reply."""
+    said = [each for each in passage.lines if each.signal == "speech"]
+    for before, after in pairwise(said[said.index(line) :] if line in said else ()):
+        if not before.text.endswith("?") or after.start - before.end > _SAME_TURN_SECONDS:
+            break
+        if after.speaker != line.speaker:
+            return after
+    return line
+
+
+def _quoted(
+    context: AskContext, passage: Passage, *lines: FootageLine, with_next: bool = False
+) -> FootageLine:
     """Return the first of some lines as a quote, which runs on to the others if they are near.
 
     A question brings its reply, and a line of a few words brings the one before it.
+    No quote goes past a change of speaker.
     """
     line, said = lines[0], [each for each in passage.lines if each.signal == "speech"]
     if line.signal != "speech":
         return line
-    places = [said.index(each) for each in lines if each.signal == "speech"]
+    if context.footage.has_speakers:
+        turn = {each.range for each in turn_of(context.footage, line)}
+        said = [each for each in said if each.range in turn]
+    places = [said.index(each) for each in lines if each in said]
     asks = line.text.endswith("?")
     if with_next or asks:
         places.append(max(places) + 1)
@@ -170,12 +189,15 @@ def _quoted(passage: Passage, *lines: FootageLine, with_next: bool = False) -> F
     if not asks and len(folded_words(line.text)) < _WHOLE_THOUGHT_WORDS:
         places.append(max(0, places[0] - 1))
     runs = (said[min(places[:n]) : max(places[:n]) + 1] for n in range(len(places), 0, -1))
-    run = next(filter(_is_one_quote, runs), [line])
+    return replace(joined(next(filter(is_one_quote, runs), [line])), time=line.time)
+
+
+def joined(run: Sequence[FootageLine]) -> FootageLine:
     text = " ".join(each.text for each in run)
-    return replace(run[0], end=run[-1].end, time=line.time, quote=text, text=text)
+    return replace(run[0], end=run[-1].end, quote=text, text=text)
 
 
-def _is_one_quote(run: Sequence[FootageLine]) -> bool:
+def is_one_quote(run: Sequence[FootageLine]) -> bool:
     pauses = (after.start - before.end for before, after in pairwise(run))
     words = sum(len(line.text.split()) for line in run)
     return max(pauses, default=0) <= _SAME_TURN_SECONDS and words <= _QUOTE_WORDS

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from longtake.core.schema.entity_names import HONORIFICS
-from longtake.core.text.folding import folded_words
+from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, FootageLine, Segment
 from longtake.query.ask.local.confidence import decided
 from longtake.query.ask.local.words.answering import answer_as_asked, answer_from_words
+from longtake.query.ask.local.words.mentions import has_topic, quote_mentions
 from longtake.query.ask.local.words.passages import keyword_stems
 from longtake.query.ask.local.words.quoting import quote_all_speech, quote_named_time
+from longtake.query.ask.local.words.turns import is_speaker_sure
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.counting import mark_words_read
 from longtake.query.ask.wording.asked import Asked, asks_for_all_speech
@@ -18,8 +20,9 @@ from longtake.query.ask.wording.question import parse_wording
 from longtake.query.ask.wording.speakers import (
     SpeakerAsked,
     asks_who_speaks,
-    reports_speech,
     speaker_asked,
+    split_at_report,
+    topic_asked,
     words_to_attribute,
 )
 from longtake.query.people.finding import PeopleFinder
@@ -41,6 +44,7 @@ def answer_by_speaker(
     if context.options:
         return otherwise()
     if words := words_to_attribute(english):
+        context.unheard_in = _unheard_in(context, [])
         return _who_says(context, words) or otherwise()
     if asks_who_speaks(english) and (spans := named_spans(context)):
         lines = [e for s in spans for e in context.footage.lines_in(s.window, "speech", *s.range)]
@@ -53,6 +57,7 @@ def _what_they_say(
     context: AskContext, asked: SpeakerAsked, otherwise: Callable[[], Conclusion]
 ) -> Conclusion:
     speakers = _speakers_named(context, asked.who)
+    context.unheard_in = _unheard_in(context, speakers)
     if len(speakers) != 1:
         how_many = "several voices have" if speakers else "no voice has"
         context.note(_STEP, f"{how_many} the name {asked.who}, so whose words these are is a guess")
@@ -65,12 +70,38 @@ def _what_they_say(
     theirs = replace(context, footage=footage, question=asked.question, wording=wording)
     if not (found := quote_named_time(theirs)):
         wants_all = not context.options and asks_for_all_speech(asked.question)
-        found = (
-            quote_all_speech(theirs)
-            if wants_all
-            else decided(answer_from_words(theirs, asked.question))
-        )
-    return replace(found, support=[replace(each, speaker=speaker.label) for each in found.support])
+        found = quote_all_speech(theirs) if wants_all else _from_their_words(theirs)
+    support = [replace(each, speaker=speaker.label) for each in found.support]
+    found = replace(found, support=support)
+    quoted = [each for each in support if (each.segment.quote or "") in (found.answer or "")]
+    is_theirs = any(is_speaker_sure(footage, each.segment) for each in quoted or support[:1])
+    return found if is_theirs else replace(found, sure=False, confidence=None)
+
+
+def _from_their_words(context: AskContext) -> Conclusion:
+    """Give the reader's answer, unless it missed a line that has the topic's own words."""
+    found = decided(answer_from_words(context, context.question))
+    if context.options or context.wording.about_now or not (asked := topic_asked(context.question)):
+        return found
+    is_on_topic = found.answer and has_topic(found.support[0].segment.quote or "", asked.topic)
+    if is_on_topic and not asked.is_yes_or_no:
+        return found
+    if not (quoted := quote_mentions(context, asked.topic)).answer:
+        return found
+    if asked.is_yes_or_no:
+        return replace(quoted, answer=f"Yes: \u201c{quoted.answer}\u201d")
+    return replace(quoted, support=[*quoted.support, *(found.support if found.answer else ())])
+
+
+def _unheard_in(context: AskContext, speakers: Sequence[PersonRef]) -> set[str]:
+    """Return the streams whose voices are none of these. With no speaker, those with no voice."""
+    finder = PeopleFinder(context.footage.windows)
+    voiced = [window for window in finder.windows if window.progress.done.voices]
+    if not speakers:
+        wordless = (window for window in voiced if not window.progress.done.heard)
+        return {window.stream.name for window in wordless if not finder.reader.speakers(window)}
+    heard = {turn.stream.stream for each in speakers for turn in finder.appearances(each, "voice")}
+    return {window.stream.name for window in voiced if window.stream.id not in heard}
 
 
 def _speakers_named(context: AskContext, who: str) -> list[PersonRef]:
@@ -91,7 +122,7 @@ def _unattributed(context: AskContext, who: str, found: Conclusion) -> Conclusio
     if not (found.answer and any(line.window.progress.done.voices for line in lines)):
         return found
     naming = [line for line in lines if keyword_stems(who) & keyword_stems(line.text)]
-    if any(reports_speech(line.text) for line in naming):
+    if any(keyword_stems(who) & keyword_stems(split_at_report(e.text)[1]) for e in naming):
         return found  # The footage itself says whose words they are.
     # "Ada Okafor" is a name, where "the minister" may be anyone.
     is_name, asked = who.istitle(), set(folded_words(who))
@@ -119,15 +150,29 @@ def _who_says(context: AskContext, words: str) -> Conclusion | None:
         # The reader judged a whole passage, of which this line may be only a neighbour.
         wanted = keyword_stems(words)
         lines = [e for e in lines if 2 * len(wanted & keyword_stems(e.text)) >= len(wanted) > 0]
-    if not reports_speech(words) and any(reports_speech(line.text) for line in lines):
+    if not split_at_report(words)[1] and any(_is_reported(words, line.text) for line in lines):
         return None
-    if not (told := _attributed(context, lines)):
+    if not (told := _attributed(context, lines, exact)):
         return None
-    return replace(told, sure=told.sure and found.sure, confidence=found.confidence)
+    return replace(told, sure=found.sure, confidence=found.confidence) if told.sure else told
 
 
-def _attributed(context: AskContext, lines: Sequence[FootageLine]) -> Conclusion | None:
-    """Answer with the lines' speakers, or decline if none is known. None if no voice is indexed."""
+def _is_reported(words: str, sentence: str) -> bool:
+    """Say whether some words are in the part of a sentence that passes on someone else's."""
+    own, reported = split_at_report(sentence)
+    if not reported or [*phrase_positions(folded_words(words), folded_words(own))]:
+        return False
+    wanted = keyword_stems(words)
+    return len(wanted & keyword_stems(reported)) >= len(wanted & keyword_stems(own))
+
+
+def _attributed(
+    context: AskContext, lines: Sequence[FootageLine], places: Sequence[Segment] = ()
+) -> Conclusion | None:
+    """Answer with the lines' speakers, or decline if none is known. None if no voice is indexed.
+
+    `places` are where the words in question are, if they are only parts of the lines.
+    """
     if not any(line.window.progress.done.voices for line in lines):
         return None
     context.uses_voices = True
@@ -138,7 +183,12 @@ def _attributed(context: AskContext, lines: Sequence[FootageLine]) -> Conclusion
         said = f"\u201c{lines[0].text}\u201d, in a voice that is not recognised"
         return Conclusion(support=support, instead=said)
     answer = ", ".join(map(_called, speakers.values()))
-    return Conclusion(answer, None, support, sure=all(line.speaker for line in lines))
+    parts = [(e, at.within(e)) for e in lines for at in places or [e] if e.overlaps(at)]
+    sure = [e.speaker for e, part in parts if is_speaker_sure(context.footage, part)]
+    if doubtful := [person.label for person in speakers.values() if person not in sure]:
+        detail = "the words are in a short turn, or at a change of speaker"
+        context.note(_STEP, f"{', '.join(doubtful)} is a guess: {detail}")
+    return Conclusion(answer, None, support, sure=not doubtful and all(e.speaker for e in lines))
 
 
 def _called(person: PersonRef) -> str:
