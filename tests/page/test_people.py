@@ -98,7 +98,8 @@ def test_a_person_is_named_found_elsewhere_split_from_a_lookalike_and_exported(p
     press(page, "Split off…")
     page.get_by_label("The new person's name").fill("Eve")
     press(page, "Split off")
-    expect(page.locator(".toast").last).to_contain_text("from Ada Okafor, as Eve.")
+    expect(page.locator(".toast").last).to_contain_text("from Ada Okafor, as Eve. Moved: ")
+    expect(page.locator(".toast").last).to_contain_text("face in tuesday 0:05")
     expect(shots.locator(".name")).to_have_text([*["monday"] * 3, "tuesday"])
     expect(lines).to_have_count(4)
 
@@ -150,6 +151,7 @@ def test_suggestions_are_heard_answered_and_undone(page, index, library):
     offers = page.locator(".suggestion")
     voices, faces = (offers.filter(has_text=f"{kind} are alike") for kind in ("voices", "faces"))
     voice_alone = voices.locator(".side").filter(has_not_text="on screen")
+    expect(voice_alone).to_contain_text("wednesday 0:03")
     assert landing(page, voice_alone.get_by_role("button", name="Listen").click)[1] == "blue"
     stopped = (
         "document.querySelector('video').paused && document.querySelector('video').currentTime"
@@ -165,7 +167,7 @@ def test_suggestions_are_heard_answered_and_undone(page, index, library):
 
     page.get_by_role("link", name="Edits").click()
     edits = page.locator(".edits > li")
-    expect(edits).to_contain_text(["Merged", "Refused"])
+    expect(edits).to_contain_text([re.compile(r"Merged p\d+ into"), "Refused"])
     edits.first.get_by_role("button", name="Undo").click()
     expect(edits.first).to_contain_text("undone")
     expect(page.get_by_role("link", name="Suggestions 1")).to_be_visible()

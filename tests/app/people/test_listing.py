@@ -56,6 +56,7 @@ def test_a_person_is_found_across_files_named_and_shown(library, interview, sequ
         "people", "split", ada.id, "interview@0:02", "--by", "face", "--name", "Eve"
     )
     assert (status, seen(library.person("Eve"), "face")) == (0, [("interview", 0, 4)])
+    assert "Moved: face interview@0:00" in out
     assert "split" in longtake("people", "edits")[1]
     assert "Undid the split" in longtake("people", "undo")[1]
     assert library.person(ada.id).appearances == ada.appearances

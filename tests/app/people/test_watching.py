@@ -76,6 +76,11 @@ def test_it_ends_when_the_person_is_forgotten(known, later, longtake):
     assert (known.index(later, **LIGHT).state, known.alerts().alerts) == ("done", [])
 
 
+def test_a_watch_by_id_is_titled_with_the_name(known):
+    watch = known.add_watch("person", known.person("Boris").id)
+    assert (watch.name, watch.notes) == ("Boris Vance", [])
+
+
 def test_it_needs_people(library):
     with pytest.raises(InputError, match="has no people"):
         library.add_watch("person", "Boris")

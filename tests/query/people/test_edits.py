@@ -11,6 +11,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.query.people import photos
 from longtake.query.people.follower import PeopleFollower
 from longtake.query.people.runner import PeopleRunner
+from longtake.query.people.store.graph import PeopleGraph
 from longtake.query.people.store.prints import StoredPhoto
 from longtake.query.schemas.people import ForgetRequest, PhotoRequest, RejectRequest
 from tests.query.people.world import face, voice
@@ -269,3 +270,35 @@ def test_edits_outlast_a_replaced_file_whose_old_stream_is_looked_at_first(world
     PeopleFollower(world.db, world.index, world.models).advance(old)
     world.add("a", face(1, 0, 4))
     assert world.at("a", 0).name == "Ada"
+
+
+def test_a_split_says_what_it_moved_and_never_moves_much_more_than_a_range(world):
+    world.add("a", voice(1, (3.6, 7.7), (10, 15), (20, 25)))
+    before = world.tables()
+    with pytest.raises(InputError, match=r"one turn, a@0:03\.6-0:07\.7, which cannot"):
+        world.split("p1", ("a", 3.4, 4))
+    assert world.tables() == before
+    edit = world.split("p1", ("a", 3, 7), ("a", 12, 12))
+    moved = [(each.stream, each.start, each.end, each.by) for each in edit.moved]
+    assert (moved, edit.moved_total) == ([("a", 3.6, 7.7, "voice"), ("a", 10, 15, "voice")], 2)
+
+
+def test_a_merge_says_who_gave_way_and_leaves_one_offer_of_each_pair(world):
+    world.add("a", face(1, 0, 4), face(2, 5, 9), face(3, 10, 14))
+    graph = PeopleGraph(world.db)
+    world.db.write(lambda: (graph.suggest("face", 1, 3), graph.suggest("face", 3, 2)))
+    edit = world.merge("p2", "p1")
+    assert (edit.merged, len(world.suggestions())) == ("p2", 1)
+    world.service.undo(edit.edit)
+    assert len(world.suggestions()) == 2
+
+
+def test_a_damaged_print_of_a_photo_stops_nobody_and_is_made_again(world):
+    photo(world, "Ada", portrait(1))
+    (stored,) = world.folder.glob("archive/people/photos/*/print-*")
+    stored.write_bytes(stored.read_bytes()[:-3])
+    world.service.discard_copy()
+    world.add("a", face(2, 0, 4))
+    photos.renew_photos(world.db, world.models.faces)
+    world.add("b", face(1, 0, 4))
+    assert [world.at(stream, 0).name for stream in "ab"] == [None, "Ada"]

@@ -230,3 +230,19 @@ def test_a_page_of_the_library_takes_no_more_steps_as_it_grows(world, named_firs
         if number == 2:
             few = steps()
     assert steps() <= 1.1 * few
+
+
+def test_a_limited_list_takes_its_pictures_from_its_range(world):
+    world.add("a", face(1, 0, 4), voice(2, (10, 15)), face(1, 20, 24))
+    world.merge(world.at("a", 10, "voice").id, world.at("a", 0).id)
+    assert [person.picture for person in world.people(since=9, until=16)] == [None]
+    (person,) = world.people(since=9, appearances=0)
+    assert person.picture == world.at("a", 20).appearances[-1].picture
+
+
+def test_coverage_says_where_faces_could_not_be_recognised(world):
+    world.add("a", face(1, 0, 4), (face(2, 10, 14)[0], []))
+    (coverage,) = world.service.people(PeopleRequest()).coverage
+    assert (coverage.whole, "recognise are in 0:10-0:14." in coverage.remarks[-1]) == (False, True)
+    (early,) = world.service.people(PeopleRequest(until=9)).coverage
+    assert "recognise" not in str(early.remarks)

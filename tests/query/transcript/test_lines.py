@@ -38,6 +38,8 @@ def test_lines_have_their_own_times_and_no_speaker(heard, longtake):
     assert texts(as_of=26) == LINES[:2]
     status, out, _ = longtake("transcript", "talk", "--from", 25)
     assert (status, out.splitlines()[1].split(None, 1)) == (0, ["0:30.0", "goodbye Ada."])
+    rows = longtake("transcript", "talk", "--from", 25, "--words")[1].splitlines()[1:3]
+    assert [row.split() for row in rows] == [["0:30.0", "goodbye"], ["0:30.4", "Ada."]]
     lines = json.loads(longtake("transcript", "talk", "--json")[1])["lines"]
     assert [(line["text"], line["speaker"]) for line in lines] == [(e, None) for e in LINES]
 
@@ -71,6 +73,11 @@ def test_plain_text_has_a_row_for_each_line_at_its_time_in_the_stream(heard, tmp
         ("a b c d e f", {"x": [(0, 0.8), (1.6, 3)], "y": [(0.8, 1.6)]}, "xxxxxx"),
         ("a, b c d e f", {"x": [(0.4, 3)], "y": [(0, 0.4)]}, "yxxxxx"),
         ("a b c, d e f", {"x": [(0, 1.5)], "y": [(1.5, 3)]}, "xxxyyy"),
+        # A change within a phrase goes to a break nearby, and by preference to the sentence's edge.
+        ("a b c d, e f", {"x": [(0, 1.8)], "y": [(1.8, 9)]}, "xxxxxx"),
+        ("a b c d, e f", {"x": [(0, 1.6)], "y": [(1.6, 9)]}, "xxxxyy"),
+        ("a b, c d e f", {"x": [(0, 0.6)], "y": [(0.6, 9)]}, "yyyyyy"),
+        ("a b c d, e f g h i j k", {"x": [(0, 2.4)], "y": [(2.4, 9)]}, "xxxxyyyyyyy"),
         ("a b c d e f", {"x": [(0.5, 1.9)]}, "xxxxxx"),
         ("a b c d e f g h", {"x": [(0, 1.2)]}, "xxx-----"),
         ("a b c d e f", {"x": [(0, 0.3)]}, "------"),

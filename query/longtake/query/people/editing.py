@@ -11,6 +11,7 @@ from longtake.core.errors import InputError, NotFound
 from longtake.core.models.protocols import Models
 from longtake.core.schema.sightings import FaceSighting
 from longtake.core.text.folding import folded_words
+from longtake.core.text.times import clock_tenths
 from longtake.core.vectors import Vector
 from longtake.query.people.linking.linker import Linker, model_for, recognise
 from longtake.query.people.reader import PeopleReader
@@ -31,7 +32,10 @@ from longtake.query.people.store.tables import (
     SightingRow,
     SuggestionRow,
 )
-from longtake.query.schemas.people import Action, AppearanceRange, By
+from longtake.query.schemas.people import MAX_MOVED, Action, AppearanceRange, By
+
+# Times are shown rounded, so a shot or a turn may go this far beyond each end of a typed range.
+_SLACK_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -219,6 +223,8 @@ class PeopleEditor:
         where = f"cluster {AMONG} AND stream = ? AND is_live AND {sightings.DURING}"
         for row in db.rows(SightingRow, where, clusters, stream and stream.id, span[0], *span):
             spans = [each for each in row.ranges if _is_meant(each, span)]
+            for start, end in spans:
+                _check_within(given, row.kind, max(start, stream.horizon if stream else 0), end)
             if spans:
                 found.append(row if spans == row.ranges else sightings.divide(db, row, spans)[0])
         if not found:
@@ -237,6 +243,7 @@ class PeopleEditor:
     ) -> EditRow:
         """Make each group of sightings a person that is kept apart from `source`."""
         db, graph, moves = self._db, self._graph, []
+        moved: list[SightingRow] = []
         for group in groups:
             by_cluster = defaultdict(list)
             # Read again, since ranges may overlap.
@@ -245,6 +252,7 @@ class PeopleEditor:
                 SightingRow, f"id {AMONG} AND cluster {AMONG}", [r.id for r in group], members
             ):
                 by_cluster[row.cluster or source.id].append(row)
+                moved.append(row)
             head = into.id if into else None
             for old, rows in by_cluster.items():
                 moves.append((new := graph.new_cluster(rows[0].kind), old))
@@ -258,6 +266,8 @@ class PeopleEditor:
         left = f"SELECT 1 FROM sightings WHERE cluster {AMONG} AND is_live = 1 LIMIT 1"
         if not db.value(left, sightings.clusters_of(db, source.id)):
             raise InputError(f"that is all there is of p{source.id}; rename or merge them instead")
+        places = _places(moved)
+        edit = edit._replace(moved=json.dumps(places[:MAX_MOVED]), moved_total=len(places))
         db.put(edit := edit._replace(one=moves[0][0], other=source.id, moves=json.dumps(moves)))
         graph.after_loss(cluster for move in moves for cluster in move)
         for cluster in db.rows(ClusterRow, f"id {AMONG}", [new for new, _ in moves]):
@@ -290,3 +300,26 @@ def _is_meant(span: ranges.Range, chosen: ranges.Range) -> bool:
     """Say whether a range has half of a span, or is half inside it."""
     shared = min(span[1], chosen[1]) - max(span[0], chosen[0])
     return shared > 0 and 2 * shared >= min(span[1] - span[0], chosen[1] - chosen[0])
+
+
+def _check_within(given: AppearanceRange, by: By, start: float, end: float) -> None:
+    """Refuse a shot or a turn that is much more than a typed range. A moment means all of it."""
+    if given.start < given.end and max(given.start - start, end - given.end) > _SLACK_SECONDS:
+        kind, other = ("shot", "voice") if by == "face" else ("turn", "face")
+        raise InputError(
+            f"the {by} there is one {kind}, {given.stream}@{clock_tenths(start)}-"
+            f"{clock_tenths(end)}, which cannot be divided; give all of that range"
+            + ("" if given.by else f", or take only the {other}")
+        )
+
+
+def _places(rows: Sequence[SightingRow]) -> list[tuple[int, float, float, By]]:
+    """Return the stream, start, end and kind of each range that these sightings cover."""
+    spans: dict[tuple[int, By], ranges.Ranges] = defaultdict(list)
+    for row in rows:
+        spans[row.stream, row.kind] += row.ranges
+    return sorted(
+        (stream, start, end, kind)
+        for (stream, kind), own in spans.items()
+        for start, end in ranges.union(own)
+    )

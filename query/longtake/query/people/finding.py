@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from longtake.core import ranges
 from longtake.core.errors import InputError, NotFound
 from longtake.core.models.protocols import FaceModel
 from longtake.core.stages import OPT_IN, StageSignal
 from longtake.core.text.folding import folded_words
+from longtake.core.text.times import clock_ranges
 from longtake.query.people.follower import has_people
 from longtake.query.people.photos import face_in_photo
 from longtake.query.people.reader import PERSON_ID, PeopleReader, Presence
@@ -19,6 +21,7 @@ from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.people import By, PersonRef
 
 _PEOPLE_PER_WORD, _MAX_WORDS = 100, 64
+_UNCLEAR_READ = 200
 _BEHIND = "Some of its faces and voices are not yet given to people."
 
 
@@ -124,11 +127,26 @@ def coverage_with_people(window: Window, signals: Sequence[StageSignal]) -> Cove
     uses_people = any(stage.signal in signals for stage in OPT_IN) and has_people(window.progress)
     if not (uses_people and PeopleReader(window.archive).is_behind(window)):
         return coverage
+    return _lacking(coverage, _BEHIND).model_copy(update={"complete": False})
+
+
+def with_unclear_faces(coverage: Coverage, window: Window) -> Coverage:
+    """Add to a coverage where faces were seen and could not be recognised."""
+    if not (spans := PeopleReader(window.archive).unclear_faces(window, _UNCLEAR_READ + 1)):
+        return coverage
+    where = clock_ranges(ranges.union(spans[:_UNCLEAR_READ]))
+    later = ", and later" if spans[_UNCLEAR_READ:] else ""
+    return _lacking(
+        coverage, f"Faces too small, blurred or turned away to recognise are in {where}{later}."
+    )
+
+
+def _lacking(coverage: Coverage, remark: str) -> Coverage:
     summary = coverage.summary.replace(
         f"{coverage.stream} is complete", f"{coverage.stream} is partial"
     )
-    changed = {"whole": False, "complete": False, "summary": summary}
-    return coverage.model_copy(update=changed | {"remarks": [*coverage.remarks, _BEHIND]})
+    remarks = [*coverage.remarks, remark]
+    return coverage.model_copy(update={"whole": False, "summary": summary, "remarks": remarks})
 
 
 def with_names_from(windows: Iterable[Window], streams: Iterable[str]) -> list[Window]:

@@ -1,5 +1,6 @@
 """Builds the pages of people, appearances, suggestions and edits that the API returns."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +15,14 @@ from longtake.query.people.reader import PeopleReader, Presence, ref_of, spans_i
 from longtake.query.people.store.database import AMONG
 from longtake.query.people.store.graph import PeopleGraph, people_with_words
 from longtake.query.people.store.sightings import clusters_of
-from longtake.query.people.store.tables import ClusterRow, EditRow, PersonRow, SuggestionRow
+from longtake.query.people.store.tables import (
+    ClusterRow,
+    EditRow,
+    LinkRow,
+    PersonRow,
+    StreamRow,
+    SuggestionRow,
+)
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.people import (
     MAX_PEOPLE,
@@ -32,6 +40,7 @@ from longtake.query.schemas.people import (
 
 MAX_APPEARANCES_IN_A_LIST = 20_000
 _MAX_MERGED = 100
+_SHOTS_COMPARED = 10
 
 Paged = TypeVar("Paged", SuggestionRow, EditRow)
 
@@ -75,6 +84,9 @@ class PeopleLister:
         offers = []
         for row in rows:
             one, other = graph.person(row.one), graph.person(row.other) if row.other else None
+            # A merge can leave two offers of one pair. Both are kept, since it may be undone.
+            if other and row.id != max(graph.offers_between(one.id, other.id)):
+                continue
             if one.is_listed and (not other or other.is_listed):
                 second = _summary(other) if other else None
                 offers.append(
@@ -95,6 +107,15 @@ class PeopleLister:
     def edit(self, row: EditRow) -> PersonEdit:
         graph = PeopleGraph(self._db)
         people = {(p := graph.person(cluster)).id: p for cluster in (row.other, row.one) if cluster}
+        link = self._db.first(LinkRow, "edit = ?", row.id) if row.action == "merge" else None
+        places = json.loads(row.moved)
+        streams = self._db.rows(StreamRow, f"id {AMONG}", [place[0] for place in places])
+        names = {stream.id: stream.name for stream in streams}
+        moved = [
+            Appearance(stream=names[stream], start=start, end=end, by=by)
+            for stream, start, end, by in places
+            if stream in names
+        ]
         return PersonEdit(
             edit=row.id,
             action=row.action,
@@ -102,6 +123,9 @@ class PeopleLister:
             made=datetime.fromisoformat(row.made),
             undone=row.is_undone,
             people=[ref_of(person) for person in people.values()],
+            merged=f"p{link.former}" if link else None,
+            moved=moved,
+            moved_total=row.moved_total,
         )
 
     def _page(self, table: type[Paged], request: PageRequest) -> tuple[list[Paged], int | None]:
@@ -167,13 +191,22 @@ class PeopleLister:
             row.id, True, round(screen + speaking, 3), screen, speaking, ref.name, ref.named_by
         )
 
+    def _picture_here(self, row: PersonRow) -> str | None:
+        """Return the best view of a face in the windows, or else in a shot that they cut."""
+        faces = self._reader.appearances(f"p{row.id}", self._windows, "face", _SHOTS_COMPARED)
+
+        def merit(shot: Presence) -> tuple[bool, float]:
+            return shot.start <= shot.best.face.time <= shot.end, shot.best.quality
+
+        return _picture(max(faces, key=merit)) if faces else None
+
     def _info(self, row: PersonRow, by: By | None, limit: int, after: str | None) -> PersonInfo:
         stream, start, is_voice = _numbers(after, "0", "0", "0")
         since = int(stream), start, "voice" if is_voice else "face"
         found = self._reader.appearances(f"p{row.id}", self._windows, by, limit + 1, since)
         summary = _summary(row)
-        if self._windows is not None and (faces := [each for each in found if each.by == "face"]):
-            summary.picture = _picture(max(faces, key=lambda each: each.best.quality))
+        if self._windows is not None:
+            summary.picture = self._picture_here(row)
         merged = sorted(set(clusters_of(self._db, row.id)) - {row.id})[:_MAX_MERGED]
         rest = found[limit:]
         return PersonInfo(

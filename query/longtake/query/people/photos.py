@@ -77,12 +77,13 @@ def erase_abandoned_photos(db: PeopleDatabase) -> None:
 
 
 def renew_photos(db: PeopleDatabase, model: FaceModel) -> None:
-    """Make this model's print of each photo that was given under another."""
+    """Make this model's print of each photo that was given under another, or is damaged."""
     with db.reading():
-        where = "stream = ? AND cluster NOT NULL AND model != ?"
-        outdated = db.rows(SightingRow, where, PHOTOS, model.name)
-    for row in outdated:
+        rows = db.rows(SightingRow, "stream = ? AND cluster NOT NULL", PHOTOS)
+    for row in rows:
         stored = StoredPhoto(db.archive, row.face.id)
+        if row.model == model.name and stored.prints(model.name) is not None:
+            continue
         try:
             stored.put_print(
                 model.name, model.embed(*face_in_photo(model, stored.picture() or b""))
@@ -96,6 +97,7 @@ def renew_photos(db: PeopleDatabase, model: FaceModel) -> None:
 def _use_print(db: PeopleDatabase, model: FaceModel, key: int) -> bool:
     if not ((row := db.get(SightingRow, key)) and row.cluster):
         return False
+    db.put(row._replace(model=""))  # A change of model is what outdates its cluster's centre.
     db.put(row._replace(model=model.name))
     Linker(db, "face", model).reconsider([row.cluster])
     return True

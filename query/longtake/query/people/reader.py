@@ -154,6 +154,22 @@ class PeopleReader:
             with closing(found):  # An open scan would make another thread's VACUUM fail.
                 return list(islice(found, limit))
 
+    def unclear_faces(self, window: Window, limit: int) -> ranges.Ranges:
+        """Return when each of a window's first faces that were too unclear for a print is seen."""
+        if not (follower.has_people(window.progress) and self.db.is_used()):
+            return []
+        with self.db.reading():
+            if not (stream := stream_row(self.db, window.stream.id)):
+                return []
+            where = "cluster ISNULL AND NOT is_pinned AND +kind = ?"
+            spans = (
+                span
+                for row in self._rows(where, "face", stream, window, 0)
+                for span in spans_in(row, window)
+            )
+            with closing(spans):
+                return list(islice(spans, limit))
+
     def is_behind(self, window: Window) -> bool:
         """Say whether a stream has faces or voices that are indexed, and not yet anyone's."""
         return follower.is_behind(self.db, window.stream, window.progress)

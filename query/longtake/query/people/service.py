@@ -20,7 +20,7 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text.given_names import valid_name
 from longtake.query.people import photos, removal
 from longtake.query.people.editing import ChosenRange, PeopleEditor
-from longtake.query.people.finding import PeopleFinder, with_people
+from longtake.query.people.finding import PeopleFinder, with_people, with_unclear_faces
 from longtake.query.people.listing import PeopleLister
 from longtake.query.people.reader import PERSON_ID, PeopleReader
 from longtake.query.people.runner import PeopleRunner
@@ -249,7 +249,7 @@ class PeopleService:
             )
         covered, signals = windows[:_STREAMS_COVERED], [stage.signal for stage in OPT_IN]
         return {
-            "coverage": [coverage_of(window, signals) for window in covered],
+            "coverage": [with_unclear_faces(coverage_of(w, signals), w) for w in covered],
             "behind": [window.stream.name for window in covered if self._is_behind(window)],
         }
 

@@ -10,6 +10,7 @@ from longtake.query.schemas.coverage import ReportedCoverage
 
 DEFAULT_PEOPLE, MAX_PEOPLE = 50, 1000
 DEFAULT_APPEARANCES, MAX_APPEARANCES = 100, 1000
+MAX_MOVED = 100
 
 By = Literal["face", "voice"]
 NamedBy = Literal["user", "strap", "speech"]
@@ -164,6 +165,9 @@ class PersonEdit(ApiModel):
     people: list[PersonRef] = Field(
         description="Those that it touched, as they now stand. A split's new person is last"
     )
+    merged: str | None = Field(description="For a merge that stands, the id that gave way")
+    moved: list[Appearance] = Field(description="The first 100 ranges that a split or reject moved")
+    moved_total: int = Field(description="How many ranges it moved")
 
 
 class PersonEdits(ApiModel):

@@ -5,7 +5,7 @@ turns, and a change of speaker has a price. So a sentence is divided only on goo
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
@@ -21,6 +21,9 @@ _SHORTEST_WORD, _LONGEST_WORD = 0.1, 0.5
 _NOBODY_WEIGHT = 0.4
 # Words have no known speaker if a second person talks through this much of the first one's time.
 _OVERLAP_SHARE = 0.9
+# Turns that change within a phrase are taken to change at a break this near. Speakers change most
+# often between sentences, so a sentence's edge wins unless another break is nearer by the lead.
+_REACH_SECONDS, _EDGE_LEAD_SECONDS = 1.0, 0.5
 
 
 def speakers_of(words: Sequence[Word], turns: Mapping[str, Ranges]) -> list[str | None]:
@@ -48,7 +51,42 @@ def speakers_of(words: Sequence[Word], turns: Mapping[str, Ranges]) -> list[str 
         found += [speaker if speaker and rival < _OVERLAP_SHARE * totals[speaker] else None] * len(
             own
         )
-    return found
+    return _changed_at_breaks(words, found, turns)
+
+
+def _changed_at_breaks(
+    words: Sequence[Word], speakers: list[str | None], turns: Mapping[str, Ranges]
+) -> list[str | None]:
+    """Move each change between two speakers that falls within a phrase to a break nearby."""
+    moved, first = list(speakers), 0
+    changes = [at for at in range(1, len(words)) if speakers[at - 1] != speakers[at]]
+    for at, last in pairwise([*changes, len(words)]):
+        before, after = speakers[at - 1], speakers[at]
+        if before and after:
+            time = words[at].start
+            end = min((end for _, end in turns[before]), key=lambda end: abs(end - time))
+            start = min((start for start, _ in turns[after]), key=lambda start: abs(start - time))
+            place = _break_near(words, (min(end, start), max(end, start)), range(first, last + 1))
+            at = at if place is None else place
+            moved[first:last] = [before] * (at - first) + [after] * (last - at)
+        first = at
+    return moved
+
+
+def _break_near(words: Sequence[Word], change: ranges.Range, places: range) -> int | None:
+    """Return the word before which a change belongs. None if it is at a break, or far from any."""
+    edges, distances = (0, len(words)), {}
+    for at in places:
+        if at in edges or _is_break(words[at - 1], words[at]):
+            since = words[at - 1].end if at else words[0].start
+            until = words[at].start if at < len(words) else since
+            distances[at] = max(since - change[1], change[0] - until)
+    if any(distance <= _SHORTEST_WORD for distance in distances.values()):
+        return None
+    near = (at for at, distance in distances.items() if distance <= _REACH_SECONDS)
+    return min(
+        near, key=lambda at: distances[at] - _EDGE_LEAD_SECONDS * (at in edges), default=None
+    )
 
 
 def _seconds_by_speaker(word: Word, turns: Mapping[str, Ranges]) -> dict[str, float]:
@@ -62,5 +100,8 @@ def _weight(word: Word) -> float:
 
 
 def _price_of_change(before: Word, word: Word) -> float:
-    is_break = word.start - before.end >= _PAUSE_SECONDS or before.text.endswith(_BREAKS)
-    return _CHANGE_AT_BREAK if is_break else _CHANGE_IN_PHRASE
+    return _CHANGE_AT_BREAK if _is_break(before, word) else _CHANGE_IN_PHRASE
+
+
+def _is_break(before: Word, word: Word) -> bool:
+    return word.start - before.end >= _PAUSE_SECONDS or before.text.endswith(_BREAKS)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, islice
 from typing import get_args
 from unicodedata import normalize
 from uuid import uuid4
@@ -32,7 +32,8 @@ from longtake.core.text.folding import folded_words
 from longtake.core.text.stream_names import check_name, is_printable
 from longtake.core.text.times import clock_ranges
 from longtake.query.people.finding import lasting_id
-from longtake.query.people.reader import PeopleReader
+from longtake.query.people.follower import has_people
+from longtake.query.people.reader import PERSON_ID, PeopleReader
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.scenes.identities import EntityResolver
 from longtake.query.schemas.base import Scope
@@ -198,12 +199,25 @@ class WatchService:
             EntityResolver(self.index, window).find(watch.entity_id)
 
     def _with_person(self, watch: Watch) -> Watch:
-        """Replace a person watch's text with an id, which outlasts renames and merges."""
+        """Replace a person watch's text with an id, which outlasts renames and merges.
+
+        A watch that is given an id is titled with the person's name.
+        """
         if watch.kind != "person":
             return watch
         if not (reader := PeopleReader(self.archive)).db.is_used():
             raise InputError("the library has no people; index with --people, or name a photo")
-        return watch.model_copy(update={"text": lasting_id(reader, watch.text or "")})
+        text, name = watch.text or "", watch.name
+        if PERSON_ID.fullmatch(text):
+            name = _new_watch(watch.kind, reader.find(text).label, None, []).name
+        return watch.model_copy(update={"text": lasting_id(reader, text), "name": name})
+
+    def _may_have_people_off(self) -> bool:
+        """Say whether any stream has people off. In a large library, one is taken to."""
+        if any(islice(self.archive.keys("catalog"), _STREAMS_EXAMINED, None)):
+            return True
+        streams = Catalog(self.archive).streams()
+        return not all(has_people(read_progress(self.index, each.id)) for each in streams)
 
     def _person(self, watch: Watch) -> PersonRef | None:
         return PeopleReader(self.archive).get(watch.text or "")
@@ -218,8 +232,8 @@ class WatchService:
         notes = [*(note for _, note in found if note), *self._missed(watch)]
         if watch.kind == "person" and (person := self._person(watch)):
             fields["text"] = person.label
-            if not (names or self.settings.people):
-                notes.append("it checks only the streams that are indexed with --people")
+            if not (names or self.settings.people) and self._may_have_people_off():
+                notes.append("it checks only the streams whose people are recognised")
         elif watch.kind == "person":
             active, notes = False, [_person_gone_message(watch)]
         return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)

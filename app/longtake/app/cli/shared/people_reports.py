@@ -8,6 +8,7 @@ from longtake.core import ranges
 from longtake.core.text.times import clock, clock_ranges, clock_tenths
 from longtake.query.schemas.people import (
     Action,
+    Appearance,
     People,
     PeopleCoverage,
     Person,
@@ -19,7 +20,7 @@ from longtake.query.schemas.people import (
     Suggestions,
 )
 
-_STREAMS_SHOWN = 3
+_STREAMS_SHOWN = _MOVED_SHOWN = 3
 _REASONS: dict[Reason, str] = {
     "face": "their faces are alike",
     "voice": "their voices are alike",
@@ -43,8 +44,8 @@ def show_people(found: People) -> None:
             p.id,
             p.name or "",
             p.named_by or "",
-            clock(p.screen_seconds),
-            clock(p.speaking_seconds),
+            _duration(p.screen_seconds),
+            _duration(p.speaking_seconds),
             _where(p),
         )
         for p in found.people
@@ -59,12 +60,11 @@ def show_people(found: People) -> None:
 
 
 def show_person(found: Person) -> None:
-    times = f"{clock(found.screen_seconds)} on screen, {clock(found.speaking_seconds)} speaking"
+    times = (
+        f"{_duration(found.screen_seconds)} on screen, {_duration(found.speaking_seconds)} speaking"
+    )
     show(f"{_called(found)}: {times}.")
-    rows = [
-        (each.by, f"{each.stream}@{clock_tenths(each.start)}-{clock_tenths(each.end)}")
-        for each in found.appearances
-    ]
+    rows = [(each.by, _at(each)) for each in found.appearances]
     if rows:
         show_table(("by", "appearance"), rows)
     _show_next(found.next)
@@ -96,12 +96,13 @@ def show_edits(found: PersonEdits) -> None:
             f"{each.made.astimezone():%Y-%m-%d %H:%M}",
             each.action + (" (undone)" if each.undone else ""),
             each.name or "",
-            ", ".join(person.id for person in each.people),
+            _touched(each),
+            _moved(each, _MOVED_SHOWN),
         )
         for each in found.edits
     ]
     if rows:
-        show_table(("edit", "made", "action", "name", "people"), rows)
+        show_table(("edit", "made", "action", "name", "people", "moved"), rows)
     else:
         show("There are no edits.")
     _show_next(found.next)
@@ -109,8 +110,33 @@ def show_edits(found: PersonEdits) -> None:
 
 def show_person_edit(edit: PersonEdit) -> None:
     show(f"{'Undid' if edit.undone else 'Made'} the {_ACTIONS[edit.action]} (edit {edit.edit}).")
+    if edit.merged:
+        show(f"Merged {_touched(edit)}.")
+    if edit.moved:
+        show(f"Moved{' back' if edit.undone else ''}: {_moved(edit, len(edit.moved))}.")
     for person in edit.people:
         show(f"{person.id} is {person.name or 'unnamed'}.")
+
+
+def _touched(edit: PersonEdit) -> str:
+    if edit.merged:
+        return f"{edit.merged} into {_called(edit.people[-1])}"
+    return ", ".join(_called(person) for person in edit.people)
+
+
+def _moved(edit: PersonEdit, limit: int) -> str:
+    shown = [f"{each.by} {_at(each)}" for each in edit.moved[:limit]]
+    rest = edit.moved_total - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if shown and rest else "")
+
+
+def _at(appearance: Appearance) -> str:
+    return f"{appearance.stream}@{clock_tenths(appearance.start)}-{clock_tenths(appearance.end)}"
+
+
+def _duration(seconds: float) -> str:
+    """Format a total as the page does: to the nearest second, and never as none if it is some."""
+    return clock(max(1, seconds + 0.5) if seconds else 0)
 
 
 def _called(person: PersonRef) -> str:
@@ -122,8 +148,10 @@ def _where(person: PersonInfo) -> str:
         f"{stream} {clock_ranges(ranges.union((each.start, each.end) for each in found))}"
         for stream, found in groupby(person.appearances, key=lambda each: each.stream)
     ]
-    more = ["and more"] if person.next or streams[_STREAMS_SHOWN:] else []
-    return "; ".join([*streams[:_STREAMS_SHOWN], *more]) or "not seen yet"
+    shown = "; ".join(streams[:_STREAMS_SHOWN])
+    if person.next or streams[_STREAMS_SHOWN:]:
+        return f"{shown} (`people show {person.id}` has all)".lstrip()
+    return shown or "not seen yet"
 
 
 def _show_next(following: str | int | None) -> None:

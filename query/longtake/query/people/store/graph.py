@@ -98,13 +98,16 @@ class PeopleGraph:
     def suggest(self, reason: Reason, one: int, other: int) -> None:
         """Offer that two clusters are of one person, unless that is offered or decided already."""
         db, first, second = self.db, self.person(one), self.person(other)
-        if first.id == second.id or self._between(SuggestionRow, first.id, second.id):
+        if first.id == second.id or self.offers_between(first.id, second.id):
             return
         if not self._is_decided(first, second):
             db.put(SuggestionRow(db.new_id(SuggestionRow), reason, one, other, None))
 
+    def offers_between(self, person: int, other_person: int) -> list[int]:
+        return self._between(SuggestionRow, person, other_person)
+
     def withdraw(self, reason: Reason, one: int, other: int) -> None:
-        offered = self._between(SuggestionRow, self.person(one).id, self.person(other).id)
+        offered = self.offers_between(self.person(one).id, self.person(other).id)
         self.db.delete(SuggestionRow, f"id {AMONG} AND reason = ?", offered, reason)
 
     def suggest_name(self, cluster: int, name: str, stream: int, start: float) -> None:

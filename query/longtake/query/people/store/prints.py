@@ -14,6 +14,7 @@ from longtake.query.people.store.log import PREFIX
 from longtake.query.people.store.tables import PHOTOS, SightingRow, StreamRow
 
 _CLUSTERS_AT_ONCE = 500
+_DIGEST_BYTES = sha256().digest_size
 
 
 class StoredPhoto:
@@ -37,11 +38,14 @@ class StoredPhoto:
         self._archive.replace(f"{self._prefix}/face.jpg", jpeg)
 
     def prints(self, model: str) -> Vector | None:
-        stored = self._archive.get(self._print_key(model))
-        return unpack(stored)[None] if stored else None
+        """Return a model's print, or None if it is missing or damaged."""
+        stored = self._archive.get(self._print_key(model)) or b""
+        digest, packed = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        return unpack(packed)[None] if digest == sha256(packed).digest() else None
 
     def put_print(self, model: str, vector: Vector) -> None:
-        self._archive.replace(self._print_key(model), pack(vector))
+        packed = pack(vector)
+        self._archive.replace(self._print_key(model), sha256(packed).digest() + packed)
 
     def erase(self) -> None:
         self._archive.delete_under(self._prefix)

@@ -161,6 +161,9 @@ class EditRow(NamedTuple):
     """For a split, each new cluster and the one that it came from, as JSON."""
     answers: str | None = None
     """The suggestion that it accepted or refused, as JSON."""
+    moved: str = "[]"
+    """For a split, the stream, start, end and kind of its first ranges, as JSON."""
+    moved_total: int = 0
 
 
 class CounterRow(NamedTuple):

@@ -15,7 +15,12 @@ from longtake.app.cli.shared.session import (
 )
 from longtake.app.cli.shared.terminal import notify, show, show_json, show_table
 from longtake.core.text.times import clock_tenths
-from longtake.query.schemas.transcript import CorrectionMade, Corrections, Transcript
+from longtake.query.schemas.transcript import (
+    CorrectionMade,
+    Corrections,
+    Transcript,
+    TranscriptLine,
+)
 
 transcript = typer.Typer(
     cls=ListByDefault,
@@ -32,7 +37,7 @@ def list_lines(
     until: Until = None,
     as_of: AsOf = None,
     speaker: Speaker = None,
-    words: Annotated[bool, typer.Option("--words", help="With --json: time each word.")] = False,
+    words: Annotated[bool, typer.Option("--words", help="Give each word its own time.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the lines that are said, each with its start and its speaker."""
@@ -81,7 +86,11 @@ def undo(
 
 
 def _show_lines(found: Transcript) -> None:
-    rows = [[clock_tenths(line.start), line.speaker or "?", line.text] for line in found.lines]
+    rows = [
+        [clock_tenths(start), line.speaker or "?", text]
+        for line in found.lines
+        for start, text in _parts(line)
+    ]
     if any(line.speaker for line in found.lines):
         show_table(["START", "SPEAKER", "TEXT"], rows)
     elif rows:
@@ -91,6 +100,12 @@ def _show_lines(found: Transcript) -> None:
     show_coverage([found.coverage])
     if found.behind:
         show("  The latest voices are not yet given to their speakers.")
+
+
+def _parts(line: TranscriptLine) -> list[tuple[float, str]]:
+    """Return the start and text of each word, if they were asked for, or else of the line."""
+    words = [(word.start, word.text.strip()) for word in line.words or ()]
+    return words or [(line.start, line.text)]
 
 
 def _show_corrections(found: Corrections) -> None:

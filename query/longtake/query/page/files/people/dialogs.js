@@ -89,7 +89,10 @@ export function forget(person) {
       "p",
       "This erases the prints of their face and voice, their photos, their name and their edits, in every stream. It cannot be undone.",
     ),
-    h("p.muted", "The footage, its words, and the names of entities stay. In footage that is recognised later, they will be a new person."),
+    h(
+      "p.muted",
+      "The footage and its words stay. Entities, alerts, earlier answers and the title of a watch keep the name. In footage that is recognised later, they will be a new person.",
+    ),
   ];
   const erase = async () => {
     await post("v1/people/forget", { person: person.id, confirm: true });

@@ -2,15 +2,26 @@
 
 import { post, session } from "../shared/api.js";
 import { h } from "../shared/dom.js";
-import { wallClock } from "../shared/format.js";
+import { span, wallClock } from "../shared/format.js";
 import { itemsOf, pagedList } from "../shared/paging.js";
 import { empty, load, onceButton, reload, reversibleToast, toast } from "../shared/widgets.js";
 import { linkTo, personLink } from "./labels.js";
 
 const SHOWN = 50;
+const MOVED_SHOWN = 5;
+
+/** Lists what a split or a rejection moved. All but the first few are folded away. */
+function whatMoved({ moved, moved_total }) {
+  const listed = (some) =>
+    some.map(({ by, stream, start, end }, at) => [at > 0 && ", ", `${by} in `, h("bdi", stream), ` ${span(start, end)}`]);
+  const [rest, unlisted] = [moved.slice(MOVED_SHOWN), moved_total - moved.length];
+  const more = rest.length > 0 && h("details", h("summary", `${moved_total - MOVED_SHOWN} more`), listed(rest), unlisted > 0 && ", …");
+  return moved.length > 0 && [" Moved: ", listed(moved.slice(0, MOVED_SHOWN)), ".", more];
+}
 
 /** Says what an edit did. Its people are as they now stand, so two that were merged since are one. */
-function described({ action, name, people }) {
+function described(made) {
+  const { action, name, people, merged } = made;
   const [first, last] = [people[0], people.at(-1)];
   const byId = h("a", { href: personLink(first) }, first.id);
   const isPair = people.length > 1;
@@ -20,11 +31,11 @@ function described({ action, name, people }) {
     case "photo":
       return ["Named ", h("bdi", name), " from a photo."];
     case "merge":
-      return isPair ? ["Merged ", linkTo(first), " into ", linkTo(last), "."] : ["Merged two people into ", linkTo(last), "."];
+      return ["Merged ", merged ?? (isPair ? linkTo(first) : "someone"), " into ", linkTo(last), "."];
     case "split":
-      return ["Split appearances off from ", linkTo(first), isPair && [", as ", linkTo(last)], "."];
+      return ["Split appearances off from ", linkTo(first), isPair && [", as ", linkTo(last)], ".", whatMoved(made)];
     case "reject":
-      return ["Marked appearances as not ", linkTo(first), "."];
+      return ["Marked appearances as not ", linkTo(first), ".", whatMoved(made)];
     default:
       return [
         "Refused that ",

@@ -2,6 +2,7 @@
 
 import { get, session } from "../shared/api.js";
 import { fill, h, icon, keep } from "../shared/dom.js";
+import { span } from "../shared/format.js";
 import { button, empty, load, onceButton } from "../shared/widgets.js";
 import { play } from "./appearances.js";
 import { edit } from "./edits.js";
@@ -20,18 +21,26 @@ const REASONS = {
 };
 
 function side(person, signal) {
+  const longest = async (by) => {
+    const { appearances } = await get("v1/people/appearances", { person: person.id, by, k: SAMPLES }, signal);
+    if (!appearances.length) throw new Error("that appearance has gone; reload the page");
+    return appearances.toSorted((one, other) => other.end - other.start - (one.end - one.start))[0];
+  };
   const sample = (by, sign, label) =>
-    button([icon(sign), label], async ({ currentTarget }) => {
-      const { appearances } = await get("v1/people/appearances", { person: person.id, by, k: SAMPLES }, signal);
-      const [longest] = appearances.toSorted((one, other) => other.end - other.start - (one.end - one.start));
-      if (!longest) throw new Error("that appearance has gone; reload the page");
-      play(longest, called(person), currentTarget);
+    button([icon(sign), label], async ({ currentTarget }) => play(await longest(by), called(person), currentTarget));
+  // A voice has no picture to tell it by, so its sample's place is shown.
+  const where = !person.picture && h(".muted");
+  if (where) {
+    load(where, "Loading", signal, async () => {
+      const { stream, start, end } = await longest("voice");
+      return [h("bdi", stream), ` ${span(start, end)}`];
     });
+  }
   const samples = [
     person.screen_seconds > 0 && sample("face", "play", "Play"),
     person.speaking_seconds > 0 && sample("voice", "sound", "Listen"),
   ];
-  return h(".side", portrait(person), h("span.name", linkTo(person)), times(person), h(".row.wrap", samples));
+  return h(".side", portrait(person), h("span.name", linkTo(person)), times(person), where, h(".row.wrap", samples));
 }
 
 /** Makes a suggestion's card. `onAnswered` is called after an answer, and also after one that came too late. */
