@@ -97,7 +97,8 @@ def test_an_endpoint_that_is_down_leaves_a_warning_and_searchable_frames(
     monkeypatch.setenv("LONGTAKE_VLM_URL", f"http://127.0.0.1:{free_port()}/v1")
     monkeypatch.setenv("LONGTAKE_VLM_MODEL", "able")
     status, _, err = longtake("index", programme)
-    estimate, *logs, warning = err.splitlines()
+    estimate, for_this_file, *logs, warning = err.splitlines()
+    assert "For all 0:20 of this footage" in for_this_file
     assert (status, "for each hour of footage" in estimate) == (0, True)
     assert [json.loads(line)["event"] for line in logs] == ["stage_waiting"]
     assert "run the same command" in warning

@@ -5,10 +5,12 @@ import threading
 import pytest
 
 from longtake.core.errors import InputError, NotFound
+from longtake.core.storage.progress import read_progress
 from longtake.query.people.follower import PeopleFollower
 from longtake.query.watches.checks import people
 from longtake.query.watches.checks.stream import Pending
 from tests.support.people.footage import Face, Speech, make_people_programme
+from tests.support.processes import eventually
 
 LIGHT = {"people": True, "captions": False, "ocr": False, "speech": False}
 
@@ -37,7 +39,10 @@ def test_it_waits_for_the_follower_and_follows_edits(known, later, monkeypatch):
             raise
 
     def held_back(follower, stream):
-        assert stream.name != "later" or has_waited.wait(30)
+        if stream.name == "later":
+            # Once the journal has ended, only the follower can wake the watch.
+            eventually(lambda: read_progress(follower._index, stream.id).is_all_done)
+            assert has_waited.wait(30)
         return advance(follower, stream)
 
     monkeypatch.setattr(people, "after_entry", noting_waits)

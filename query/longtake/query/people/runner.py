@@ -83,7 +83,10 @@ class PeopleRunner:
 
     def _advance(self, stream: Stream) -> bool:
         self._tidy()
-        return self._follower.advance(stream)
+        more = self._follower.advance(stream)
+        for listener in self.listeners:
+            listener(stream)
+        return more
 
     def _tidy(self) -> None:
         """Finish, once, what another process left: removals, erasures and a change of model."""
