@@ -16,14 +16,11 @@ from pydantic import (
     field_serializer,
 )
 
+from longtake.core.config.field_types import ExtraBody, ExtraHeaders, Key, Url
 from longtake.core.config.settings import (
     PREFIX,
     Ability,
-    ExtraBody,
-    ExtraHeaders,
-    Key,
     Settings,
-    Url,
 )
 from longtake.core.disk import sync
 from longtake.core.errors import InputError, Unavailable
