@@ -1,5 +1,7 @@
 """Whatever a client sends, no route fails with a 5xx."""
 
+from urllib.parse import quote
+
 import httpx2
 import pytest
 import schemathesis
@@ -12,6 +14,8 @@ from tests.support.libraries import copy_library, shared_library
 
 # Half of the requests name what exists, so that they get past the first check.
 KNOWN = {"name": "programme", "entity": "e1", "number": 1}
+# The HTTP server may refuse a longer one before any route, and close while it is being sent.
+LONGEST_QUERY = 16_000
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +36,8 @@ def test_no_request_gives_a_server_error(served, fakes, monkeypatch):
     statuses = set()
 
     def send(case):
+        if len(quote(str(case.query), errors="replace")) > LONGEST_QUERY:
+            return
         statuses.add(case.call_and_validate(checks=[not_a_server_error]).status_code)
         if case.path_parameters and case.method != "DELETE":
             case.path_parameters |= {k: v for k, v in KNOWN.items() if k in case.path_parameters}
