@@ -114,7 +114,10 @@ def test_forget_leaves_no_byte_and_nothing_brings_them_back(fakes, home, intervi
 def test_no_print_reaches_an_endpoint_a_log_or_a_reply(fakes, home, interview, endpoint, caplog):
     models = use_new_models(fakes, 1)
     settings = {"vlm_url": endpoint.url, "vlm_model": "able", "read_token": "reader"}
-    with caplog.at_level(logging.DEBUG), Library(home, **settings) as library:
+    # A command in an earlier test may have left longtake's own logger at a higher level.
+    for logger in (None, "longtake"):
+        caplog.set_level(logging.DEBUG, logger)
+    with Library(home, **settings) as library:
         library.index(interview, people=True)
         replies = [library.name_from_photo(photo_of(1), "Ada Okafor").model_dump_json()]
         replies.append(library.ask("What did Ada Okafor say?").model_dump_json())
