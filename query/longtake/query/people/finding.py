@@ -54,7 +54,7 @@ class PeopleFinder:
                 known = [p for p in known if set(words) <= set(folded_words(p.name or ""))]
                 known = [p for p in known if folded_words(p.name or "") == words] or known
             here = [person for person in known if self.is_here(person)]
-            likely = [person for person in here if self.is_here(person, by)] or here
+            likely = [person for person in here if by and self.is_here(person, by)] or here
         is_confined = self.windows[0].names_from is not None
         if not (found := likely or ([] if is_confined else known)):
             where, kind = " here" if is_confined else "", "id" if is_id else "name"

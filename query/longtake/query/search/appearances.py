@@ -49,9 +49,7 @@ def list_appearances(
             margin = 0 if person else _WORD_MARGIN_SECONDS
             first, last = window.trim(start - margin, end + margin)
             lines = spoken_lines(index, window.between(first, last), speaker.id)
-            words = [
-                w for line in lines for w in line.words if first <= (w.start + w.end) / 2 < last
-            ]
+            words = [w for line in lines for w in line.words if first <= w.middle < last]
         if words:
             start, end = window.trim(min(start, words[0].start), max(end, words[-1].end))
         scene = reader.scene_at(time)

@@ -160,7 +160,7 @@ class PeopleFilter(ItemFinder):
 
 
 def _is_within(turns: Ranges, word: Word) -> bool:
-    return ranges.covers(turns, *[(word.start + word.end) / 2] * 2)
+    return ranges.covers(turns, word.middle, word.middle)
 
 
 def line_as_item(line: SpokenLine) -> Item:

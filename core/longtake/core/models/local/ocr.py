@@ -14,7 +14,7 @@ from PIL import ImageOps
 from PIL.Image import Image, Resampling, Transpose
 
 from longtake.core.models.local import lettering
-from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
+from longtake.core.models.local.onnx_session import cpu_session
 from longtake.core.models.protocols import TextLine
 from longtake.core.models.scheduler import compute_slot
 from longtake.core.schema.base import Box
@@ -116,12 +116,7 @@ def _padded(crop: Image) -> Image:
 
 
 def _session(name: str) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = THREADS_PER_CALL
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    weights = (files("rapidocr") / "models" / name).read_bytes()
-    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    return cpu_session((files("rapidocr") / "models" / name).read_bytes())
 
 
 def _run(

@@ -86,9 +86,10 @@ def heard_lines(index: Index, where: Where, text_model: str) -> dict[str, HeardL
 
     A line that another text model embedded may come with no vector.
     """
+    items = list(all_items(index, where))
     # The keys of corrections, and of what they leave of a line, are not all digits.
-    plain = [item for item in all_items(index, where) if item.key.isdigit()]
-    embedded = index.with_vectors(where, text_model, index.count(where)) if plain else []
+    plain = [item for item in items if item.key.isdigit()]
+    embedded = index.with_vectors(where, text_model, len(items)) if plain else []
     vectors: dict[str, bytes] = {item.key: pack(vector) for item, vector in embedded}
     found = {}
     for item in plain:

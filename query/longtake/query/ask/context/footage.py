@@ -209,7 +209,7 @@ class AskFootage:
         listings: dict[str, TextListing] = defaultdict(TextListing)
         listed = []
         for segment in segments:
-            window, speech = segment.window, self.words(segment)[0]
+            window, speech = segment.window, self.speech(segment)
             texts = self.texts(window, *segment.range)
             listed.append(
                 self.cast(window, self.scenes(window, *segment.range))
@@ -248,13 +248,17 @@ class AskFootage:
 
     def words(self, segment: Segment) -> tuple[str, list[str]]:
         """Return the speech in and around a segment, and its blocks of on-screen text."""
+        window = segment.window
+        (seen,) = read_transcripts(self._index, window.stream.id, [segment.range], window.as_of)
+        return self.speech(segment), [] if "text" in self._without else seen.blocks
+
+    def speech(self, segment: Segment) -> str:
+        """Return the speech in and around a segment."""
+        if "speech" in self._without:
+            return ""
         window, margin = segment.window, SPEECH_MARGIN_SECONDS
-        heard, seen = (
-            read_transcripts(self._index, window.stream.id, [span], window.as_of)[0]
-            for span in (window.trim(segment.start - margin, segment.end + margin), segment.range)
-        )
-        speech = "" if "speech" in self._without else heard.speech
-        return speech, [] if "text" in self._without else seen.blocks
+        span = window.trim(segment.start - margin, segment.end + margin)
+        return read_transcripts(self._index, window.stream.id, [span], window.as_of)[0].speech
 
     def with_quote(self, segment: Segment, signal: Signal | None) -> Segment:
         """Return the segment with its speech or on-screen text, per `signal`, as its quote."""

@@ -113,7 +113,7 @@ def past_the_cut(context: AskContext, segments: Sequence[Segment], side: Side) -
 
 def listen_to(context: AskContext, step: str, segment: Segment) -> Finding:
     """Make a finding from the speech in a segment that has sound and no picture."""
-    said = segment.quote or context.footage.words(segment)[0]
+    said = segment.quote or context.footage.speech(segment)
     context.mark_looked_at(segment)
     context.note(step, f"{segment} has only sound: {said or 'nothing is said'}")
     answer = letter_quoted(said, context.question, context.options) if context.options else said

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 from PIL.Image import Image
 
 from longtake.core.media.boxes import shared_area
 from longtake.core.models.local.faces import alignment
-from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
+from longtake.core.models.local.onnx_session import cpu_session
 from longtake.core.models.protocols import DetectedFace
 from longtake.core.models.scheduler import compute_slot
 from longtake.core.schema.base import Box
@@ -50,11 +49,7 @@ class SFace:
     """Takes ArcFace's crop, as red, green and blue planes with levels from 0 to 255."""
 
     def __init__(self, file: Path, _device: str) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = THREADS_PER_CALL
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+        self._session = cpu_session(file)
         side = alignment.ARCFACE_SIDE
         self._features(np.zeros((side, side, 3), np.uint8))  # Another network fails here.
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from longtake.core.media.sound import Samples
-from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
+from longtake.core.models.local.onnx_session import cpu_session
 from longtake.core.models.local.voices import spectra
 from longtake.core.models.scheduler import compute_slot
 from longtake.core.vectors import Vector
@@ -18,11 +17,7 @@ _SHORTEST_SAMPLES = 8000
 
 class OnnxVoices:
     def __init__(self, file: Path, _device: str) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = THREADS_PER_CALL
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+        self._session = cpu_session(file)
         first, *others = self._session.get_inputs()
         if others or first.shape[2:] != [spectra.FBANK_BANDS] or isinstance(first.shape[1], int):
             raise ValueError(

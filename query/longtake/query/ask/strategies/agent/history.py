@@ -64,9 +64,10 @@ class History:
             for at, result in enumerate(each.results)
         ]
         for *_, number, at in sorted(places):
-            if fitted.characters > characters:
-                rounds, results = list(fitted.rounds), list(fitted.rounds[number].results)
-                results[at] = min(results[at], _DROPPED, key=len)
-                rounds[number] = replace(rounds[number], results=results)
-                fitted = replace(fitted, rounds=tuple(rounds))
+            if fitted.characters <= characters:
+                break
+            rounds, results = list(fitted.rounds), list(fitted.rounds[number].results)
+            results[at] = min(results[at], _DROPPED, key=len)
+            rounds[number] = replace(rounds[number], results=results)
+            fitted = replace(fitted, rounds=tuple(rounds))
         return fitted

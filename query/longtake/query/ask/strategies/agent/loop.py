@@ -97,7 +97,8 @@ class Agent:
         if context.earlier:
             asked = {"earlier": [self._recalled(n) for n in range(len(context.earlier))]} | asked
         history = History(self._tools, {}, asked)
-        sizes = {k: min(n, self._result_room(history, 3)) for k, n in _OPENING_CHARACTERS.items()}
+        room = self._result_room(history, 3)
+        sizes = {tool: min(most, room) for tool, most in _OPENING_CHARACTERS.items()}
         brief = replace(self._scope, characters=sizes["outline"])
         outline = list_streams(brief, windows)
         start, end = extent_of(windows[0])
